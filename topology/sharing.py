@@ -55,6 +55,14 @@ def turns(board: Board, nodes: np.ndarray) -> np.ndarray:
     return nodes[taker[np.argsort(done / speeds[taker], kind="stable")]]
 
 
+def interleaved(owners: np.ndarray) -> np.ndarray:
+    """Runs of `owners`, mixed so that each comes at even intervals."""
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    lengths = np.diff(starts, append=len(owners))
+    within = np.arange(len(owners)) - starts.repeat(lengths)
+    return owners[np.argsort((within + 0.5) / lengths.repeat(lengths), kind="stable")]
+
+
 def shard(
     count: int, words: int, board: Board, nodes: np.ndarray, taken: np.ndarray, what: str
 ) -> np.ndarray:

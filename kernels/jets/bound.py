@@ -17,8 +17,6 @@ from c40face.kernels.simd.tiles import grid, outer, store_tile, tile
 from c40face.kernels.simd.vectors import (
     WIDTH,
     aligned,
-    element,
-    fma,
     full,
     load,
     maximum,
@@ -29,7 +27,7 @@ from c40face.kernels.work import CALL, Work, dot, fixed_loop, loop, steps
 
 LANES = 16
 ONE = 32767
-_SHIFT = 7  # a product fills 30 bits, so this leaves room to add up 255 nodes
+SHIFT = 7  # a product fills 30 bits, so this leaves room to add up 255 nodes
 _COLUMN = WINDOW_ROWS * LANES
 
 # As much of the window as the registers hold at once.
@@ -38,9 +36,6 @@ _TILE_COLUMNS, _TILE_ROWS = tuple(range(_ACROSS)), tuple(range(_DOWN))
 _TILE_SUMS = tuple(c * _COLUMN + r * LANES for c in _TILE_COLUMNS for r in _TILE_ROWS)
 # A vector is one column of a window: for each of its rows, the 16 models.
 _over_patch = equation1.pooling(_COLUMN, step=_COLUMN, shift=LANES)
-# For chosen pairs, a vector is one model's whole window.
-_over_window = equation1.pooling(64, step=1, shift=WINDOW_ROWS)
-_PAIRS = 16  # at once
 
 
 # For two values in external memory: rounding them into a word, and taking that apart again.
@@ -85,42 +80,12 @@ def scores(
     window, totals = (aligned(WINDOW_COLUMNS * _COLUMN, np.int32) for _ in range(2))
     sums = np.empty((count, len(store) * LANES), np.int32)
     _scores(planes, rows, store, corners, patch, across, down, window, totals, sums)
-    work = _pair_work(len(nodes), depth, patch, columns * rows)
-    return sums.astype(np.float32) * np.float32(2**_SHIFT / ONE**2 / len(nodes)), work
-
-
-def chosen_scores(
-    probes: np.ndarray, models: np.ndarray, pairs: np.ndarray, nodes: np.ndarray, patch: int
-) -> tuple[np.ndarray, Work]:
-    """As `scores`, for some `pairs` (n, 2) of a probe and a model, in order of probe.
-
-    `probes` are `strips`, and `models` are quantised, (models, nodes, count / 2).
-    """
-    _, rows, depth, columns, _ = probes.shape
-    inside = (nodes >= 0) & (nodes < (columns - WINDOW_COLUMNS, rows))
-    paired = (pairs >= 0) & (pairs < (len(probes), len(models)))
-    if models.shape[1:] != (len(nodes), depth) or not (inside.all() and paired.all()):
-        raise UsageError("a pair or a node's window lies outside the probes or the models")
-    across, down = equation1.offsets(range(WINDOW_COLUMNS + 1)[patch])
-    corners = nodes @ [WINDOW_ROWS, depth * columns * WINDOW_ROWS]
-    windows, totals = (aligned((_PAIRS + 1, 64), np.int32) for _ in range(2))
-    sums = np.empty(len(pairs), np.int32)
-    _chosen_scores(probes, models, pairs, corners, patch, across, down, windows, totals, sums)
-    work = _pair_work(len(nodes), depth, patch, 0)
-    return sums.astype(np.float32) * np.float32(2**_SHIFT / ONE**2 / len(nodes)), work
-
-
-def strips(probes: np.ndarray) -> np.ndarray:
-    """Quantised graphs (probes, columns, rows, count / 2), with each window in one piece."""
-    count, columns, rows, depth = probes.shape
-    shape = count, rows - WINDOW_ROWS + 1, depth, columns + 1, WINDOW_ROWS
-    out = aligned(shape, np.int32, zeroed=False)
-    _strips(np.ascontiguousarray(probes.transpose(0, 3, 1, 2)), out)
-    return out
+    work = pair_work(len(nodes), depth, patch, columns * rows)
+    return sums.astype(np.float32) * np.float32(2**SHIFT / ONE**2 / len(nodes)), work
 
 
 @cache
-def _pair_work(nodes: int, words: int, patch: int, image_nodes: int) -> Work:
+def pair_work(nodes: int, words: int, patch: int, image_nodes: int) -> Work:
     """A model's jet is taken apart onto the chip, and meets the image's in external memory."""
     node = CALL + loop(words, steps(4, 8, read=1))
     if patch == ALL:
@@ -135,7 +100,7 @@ def _pair_work(nodes: int, words: int, patch: int, image_nodes: int) -> Work:
 
 def _check(probes: np.ndarray, store: np.ndarray, nodes: np.ndarray, patch: int) -> None:
     """Refuse what would take the kernel outside its arrays, or its sums outside 32 bits."""
-    if nodes.shape[1:] != (2,) or nodes.dtype.kind != "i" or not 0 < len(nodes) < 2 << _SHIFT:
+    if nodes.shape[1:] != (2,) or nodes.dtype.kind != "i" or not 0 < len(nodes) < 2 << SHIFT:
         raise UsageError(f"a model has 1 to 255 nodes, each a column and a row; not {nodes.shape}")
     if probes.ndim != 4 or probes.dtype != np.int32:
         raise UsageError(f"probes are quantised graphs, not {probes.dtype} {probes.shape}")
@@ -180,67 +145,15 @@ def _scores(
                 model = (block * nodes + node) * depth * LANES
                 if patch == ALL:
                     best = _best_anywhere(planes, image, rows, models, model, window)
-                    store(totals, 0, load(totals, 0, _COLUMN) + (best >> _SHIFT))
+                    store(totals, 0, load(totals, 0, _COLUMN) + (best >> SHIFT))
                     continue
                 _products(planes, image + corners[node], rows, models, model, window)
                 for at in range(0, across * _COLUMN, _COLUMN):
                     best = _over_patch(window, at, at, patch, patch, False)[0]
-                    store(totals, at, load(totals, at, _COLUMN) + (best >> _SHIFT))
+                    store(totals, at, load(totals, at, _COLUMN) + (best >> SHIFT))
             # The best offset is the best of one patch that covers them all.
             store(totals, 0, _over_patch(totals, 0, 0, across, down, False)[0])
             store(out, (probe * count + block) * LANES, load(totals, 0, LANES))
-
-
-@kernel
-def _strips(planes: np.ndarray, out: np.ndarray) -> None:
-    count, depth, columns, rows = planes.shape
-    at = 0
-    for probe in range(count):
-        for row in range(out.shape[1]):
-            for k in range(depth):
-                for column in range(columns + 1):
-                    start = ((probe * depth + k) * columns + min(column, columns - 1)) * rows + row
-                    store(out, at, load(planes, start, WINDOW_ROWS))
-                    at += WINDOW_ROWS
-
-
-@kernel
-def _chosen_scores(
-    probes: np.ndarray,
-    models: np.ndarray,
-    pairs: np.ndarray,
-    corners: np.ndarray,
-    patch: int,
-    across: int,
-    down: int,
-    windows: np.ndarray,
-    totals: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    _, nodes, depth = models.shape
-    plane = probes.shape[3] * WINDOW_ROWS
-    # A window stays in the cache while some of its probe's models pass by.
-    for first in range(0, len(pairs), _PAIRS):
-        count = min(_PAIRS, len(pairs) - first)
-        for i in range(count):
-            store(totals, 64 * i, full(0, 64))
-        for node in range(nodes):
-            for i in range(count):
-                image = element(pairs, 2 * (first + i)) * probes.shape[1] * depth * plane
-                image += element(corners, node)
-                model = (element(pairs, 2 * (first + i) + 1) * nodes + node) * depth
-                sums = full(0, 64)
-                for k in range(depth):
-                    sums = fma(
-                        load(probes, image + k * plane, 64), element(models, model + k), sums
-                    )
-                store(windows, 64 * i, sums)
-            for at in range(0, 64 * count, 64):
-                best = _over_window(windows, at, at, patch, patch, False)[0]
-                store(totals, at, load(totals, at, 64) + (best >> _SHIFT))
-        for i in range(count):
-            store(windows, 0, _over_window(totals, 64 * i, 64 * i, down, across, False)[0])
-            out[first + i] = windows[0, 0]
 
 
 @inlined

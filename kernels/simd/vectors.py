@@ -22,6 +22,7 @@ from c40face.kernels.simd.lowering import (
     I32,
     call,
     is_integer,
+    joined,
     memory_of,
     multiply_add,
     repeated,
@@ -121,6 +122,19 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
         return memory_of(*site).load(lanes.literal_value)
 
     return Vector(array.dtype, lanes.literal_value)(array, types.intp, lanes), generate
+
+
+@intrinsic(prefer_literal=True)
+def load_runs(_: Any, array: Any, index: Any, stride: Any, lanes: Any) -> Any:
+    """As `load`, in runs of eight values that start `stride` apart."""
+    count = lanes.literal_value
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        memory, step = memory_of(context, builder, signature, arguments), arguments[2]
+        starts = (builder.mul(step, step.type(run)) for run in range(count // 8))
+        return joined(builder, [memory.load(8, start) for start in starts])
+
+    return Vector(array.dtype, count)(array, types.intp, types.intp, lanes), generate
 
 
 @intrinsic(prefer_literal=True)

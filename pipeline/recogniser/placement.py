@@ -11,7 +11,7 @@ from c40face.pipeline.sources.frames import Frames
 from c40face.topology.board import Board
 from c40face.topology.machine import Machine
 from c40face.topology.rows import Rows
-from c40face.topology.sharing import shard
+from c40face.topology.sharing import interleaved, shard
 
 MAX_BATCH = 4096
 MODELS_PER_JOB = 16  # a gallery streams in parts of this size, so that its hops overlap
@@ -48,7 +48,9 @@ class Unfinished:
 
     def end(self, job: np.ndarray, task: np.ndarray, node: ArrayLike) -> None:
         """Each `node` broadcasts a word: the number of the `task` of its `job` that is over."""
-        heard = self._machine.broadcast(Rows.of(task.astype(np.int32), job=job, node=node))
+        rows = Rows.of(task.astype(np.int32), job=job, node=node)
+        from_host = np.ndim(node) == 0 and bool(node == self._machine.host)
+        heard = self._machine.broadcast(rows, from_host=from_host)
         self.going[heard.job, heard.data] = False
 
 
@@ -68,11 +70,13 @@ class Placed:
     """A method on a `machine`, with room for a model of each of `people`, numbered from 0.
 
     It is a program for the machine: frames, features and results have rows only where the host
-    node is. The driver opens a batch for each call that takes `Frames`.
+    node is. The driver opens a batch for each call that takes `Frames`. A job is a frame, and what
+    is logged for it must not depend on the others.
     """
 
     model_type: np.dtype | None = None  # of one model's features, shape and all, if that is fixed
     largest_batch = MAX_BATCH
+    side_by_side = 256  # the most images that it pays the host to run at once, over many ranks
 
     def __init__(self, machine: Machine, people: np.ndarray) -> None:
         self.machine, self.people, self.memory = machine, people, Memory(machine.board)
@@ -149,11 +153,19 @@ class Placed:
         job = np.arange(len(models) * self.machine.carries[self.machine.host])
         return Rows.of(models[job].astype(np.int32), job=job, node=self.machine.host)
 
-    def deal_models(self, words: int, nodes: np.ndarray, *extra: int) -> "Placement":
-        """Share models of so many `words` among `nodes`, and add one on each `extra` node."""
+    def deal_models(
+        self, words: int, nodes: np.ndarray, *extra: int, in_turn: bool = False
+    ) -> "Placement":
+        """Share models of so many `words` among `nodes`, and add one on each `extra` node.
+
+        Each node gets a run of models or, `in_turn`, some from every part of the gallery. That
+        spreads the work on a shortlist, since models that were enrolled together are often alike.
+        """
         board, memory = self.machine.board, self.memory
         memory.resident[list(extra)] += words
         owners = shard(len(self.people), words, board, nodes, memory.taken, "models")
+        if in_turn:
+            owners = interleaved(owners)
         memory.resident += np.bincount(owners, minlength=len(board)) * words
         memory.models = np.maximum(memory.models, np.bincount(owners, minlength=len(board)))
         return Placement(self.machine, np.array([*owners, *extra]) if extra else owners)
@@ -187,7 +199,7 @@ class Placement:
         index = np.arange(len(piece.features))
         job, key = index // MODELS_PER_JOB, piece.start + index
         rows = Rows.of(piece.features, job=job, node=self._machine.host, key=key)
-        rows = self._machine.send(rows, self.owners[key])
+        rows = self._machine.send(rows, self.owners[key], from_host=True)
         return self.slot[rows.key], rows.data
 
     def each_does(self, probes: int, work: Counts) -> None:

@@ -58,7 +58,7 @@ class Describer:
         machine, fed = self._machine, self._whitened.feed(frames)
         with machine.stage("align"):
             aligners = self._turns[frames.numbers[fed.job] % len(self._turns)]
-            given = machine.send(fed, aligners).sorted()
+            given = machine.send(fed, aligners, from_host=True).sorted()
             faces, work = landmarks.find(given.data)
             piece = Work(work.counts / PAUSES)
             for _ in range(PAUSES):

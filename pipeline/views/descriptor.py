@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from c40face.kernels.jets import balancing, bound, gabor, products
+from c40face.kernels.jets.folding import fold
+from c40face.kernels.jets.wavelets import COEFFICIENTS
 from c40face.kernels.jets.whitening import MIRROR_SIGNS, TERMS
 from c40face.kernels.work import Work, loop, steps, unit_length
 from c40face.pipeline.graphs.grids import centred
@@ -24,12 +26,12 @@ ONE = 320  # the length of the numbers for the identity
 
 # The second kind of jet is smaller than those of the views, and balanced.
 SIGMA, X, Y = 3.0, centred(18, 5), centred(24, 4) + 4
-_LEFT, _MIDDLE, _ROWS = 3, 10, slice(2, 30)  # the part of the views' graph that is taken
-WHITENED = (_MIDDLE + 1 - _LEFT) * (_ROWS.stop - _ROWS.start) // 2 * TERMS
-INPUTS = WHITENED + len(X) // 2 * len(Y) // 2 * 40
+_COLUMNS, _ROWS = range(3, 11), range(2, 30, 2)  # the part of the views' graph that is taken
+WHITENED = len(_COLUMNS) * len(_ROWS) * TERMS
+INPUTS = WHITENED + len(X) // 2 * len(Y) // 2 * COEFFICIENTS
 
 _FOLDING = WHITENED // TERMS * loop(TERMS // 2, steps(22, 34, read=4, write=2))
-_FOLDING += (INPUTS - WHITENED) // 40 * 2 * loop(20, steps(5, 9, read=1, write=1))
+_FOLDING += (INPUTS - WHITENED) // COEFFICIENTS * 2 * loop(20, steps(5, 9, read=1, write=1))
 _FINISHING = unit_length(IDENTITY) + unit_length(SETTING) + loop(LENGTH, steps(9, 16, compare=2))
 
 
@@ -39,14 +41,11 @@ def inputs(graphs: np.ndarray, balanced: np.ndarray) -> tuple[np.ndarray, Work]:
     It is made of the views' quantised `graphs` and of the `balanced` jets (n, columns, 12, 40).
     Each two rows are added, and then the left half of the face and the mirror image of the right.
     """
-    terms = graphs.view(np.int16)[:, _LEFT:-_LEFT, _ROWS]
-    terms = terms[:, :, ::2] + terms[:, :, 1::2].astype(np.int32)
-    half = _MIDDLE + 1 - _LEFT
-    first = terms[:, :half] + terms[:, ::-1][:, :half] * MIRROR_SIGNS.astype(np.int32) >> 7
-    half = len(X) // 2
-    second = balanced[:, :half] + balanced[:, ::-1][:, :half].take(balancing.MIRRORED, axis=3)
+    first = fold(graphs.view(np.int16), (_COLUMNS, _ROWS), (np.arange(TERMS), MIRROR_SIGNS), 7)
+    window = range(len(X) // 2), range(len(Y) // 2)
+    second = fold(balanced, window, (balancing.MIRRORED, np.ones(COEFFICIENTS)), 0)
     parts = first.reshape(-1, WHITENED), second.reshape(-1, INPUTS - WHITENED)
-    return np.concatenate(parts, axis=1, dtype=np.int16), _FOLDING
+    return np.concatenate(parts, axis=1), _FOLDING
 
 
 def inputs_of(aligned: np.ndarray) -> np.ndarray:

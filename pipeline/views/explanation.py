@@ -37,7 +37,7 @@ def _fit(view: ModelView, jets: np.ndarray, image: np.ndarray) -> tuple[float, n
         for x, y in product(*map(range, equation1.offsets(size)))
     }
     offset, best = max(patches.items(), key=lambda item: item[1].max(axis=1).sum())
-    score = best.max(axis=1).mean() / view.weights.mean() - view.handicap
+    score = best.max(axis=1).mean() / view.mean_weight - view.handicap
     across, down = np.divmod(best.argmax(axis=1), size)
     nodes = np.arange(len(maps))
     x, y = X[columns[nodes, offset[0] + across]], Y[rows[nodes, offset[1] + down]]

@@ -26,6 +26,8 @@ _PAIRS = 2**14  # that an exhaustive search hands to the kernel at once
 class PlacedViews(Placed):
     """A model is int16: its descriptor, two numbers to each, and then the jets of its views."""
 
+    side_by_side = 512
+
     def __init__(
         self, machine: Machine, people: np.ndarray, mapping: str, exhaustive: bool
     ) -> None:
@@ -41,15 +43,15 @@ class PlacedViews(Placed):
             board = machine.board
             matchers, listers = board.takers("match"), board.takers("shortlist", "match")
             if np.array_equal(matchers, listers):
-                self._listed = self._models = self.deal_models(words, matchers)
+                self._listed = self._models = self.deal_models(words, matchers, in_turn=True)
             else:
                 self._listed = self.deal_models(IDENTITY // 4, listers)
                 self.memory.models[:] = 0  # a model counts where its views lie
-                self._models = self.deal_models(words - IDENTITY // 4, matchers)
+                self._models = self.deal_models(words - IDENTITY // 4, matchers, in_turn=True)
             held = len(self._models.held)
             self._identities = products.blocks(len(self._listed.held), IDENTITY)
             self._settings = np.empty((held, SETTING), np.int8)
-            self._stores = [np.empty((held, len(view), TERMS // 2), np.int32) for view in views()]
+            self._jets = np.empty((held, sum(map(len, views())), TERMS // 2), np.int32)
 
     def describe(self, frames: Frames) -> np.ndarray:
         machine, describer, graphs = self.machine, self._describer, {}
@@ -80,9 +82,7 @@ class PlacedViews(Placed):
         products.put(self._identities, slots, identities.view(np.int8))
         slots, rest = self._models.deal(Piece(piece.start, rest))
         self._settings[slots], jets = _parts(rest, SETTING)
-        ends = np.cumsum([len(view) for view in views()[:-1]])
-        for store, part in zip(self._stores, np.split(jets.view(np.int32), ends, 1), strict=True):
-            store[slots] = part
+        self._jets[slots] = jets.view(np.int32)
 
     def answer(self, frames: Frames, top: int | None) -> np.ndarray:
         """A model's score is the product of the identities, plus the score of its match.
@@ -97,15 +97,14 @@ class PlacedViews(Placed):
             replace(described, data=part.copy()) for part in np.split(described.data, [IDENTITY], 1)
         )
         with machine.stage("shortlist"):
-            probes = machine.broadcast(identities, self._listed.nodes).data
+            probes = machine.broadcast(identities, self._listed.nodes, from_host=True).data
             self._listed.each_does(len(probes), products.unpacking(IDENTITY))
             likeness = self._listed.gather(*products.products(probes, self._identities))
         with machine.stage("match"):
-            probes = machine.broadcast(settings, models.nodes).data
+            probes = machine.broadcast(settings, models.nodes, from_host=True).data
             widening = loop(COLUMNS * ROWS * TERMS // 2, bound.WIDENING)
             models.each_does(len(probes), widening + products.unpacking(SETTING))
-            strips = view_graphs.strips(graphs[: len(probes)])
-            match = partial(self._match, strips, probes.astype(np.int32))
+            match = partial(self._match, graphs, probes.astype(np.int32))
             if self._shortlist < len(self.people):
                 matched = self._match_some(match, likeness)
             else:
@@ -116,10 +115,10 @@ class PlacedViews(Placed):
             return matched
 
     def _match(
-        self, strips: np.ndarray, settings: np.ndarray, pairs: np.ndarray
+        self, graphs: np.ndarray, settings: np.ndarray, pairs: np.ndarray
     ) -> tuple[np.ndarray, Work]:
         """For pairs of a probe and a slot: Equation 1, less the product of the settings."""
-        scores, work = view_graphs.scores(strips, self._stores, pairs)
+        scores, work = view_graphs.scores(graphs, self._jets, pairs)
         alike = (settings[pairs[:, 0]] * self._settings[pairs[:, 1]]).sum(axis=1)
         scores -= np.multiply(alike, descriptor.ONE**-2, dtype=np.float32)
         return scores, work + products.row_work(SETTING)
@@ -140,7 +139,7 @@ class PlacedViews(Placed):
             chosen = np.sort(ranked(likeness, size), axis=1).ravel()
             job = np.arange(count).repeat(size)
             asked = Rows.of(chosen.astype(np.int32), job=job, node=machine.host, key=chosen)
-            asked = machine.send(asked, models.owners[chosen]).sorted()
+            asked = machine.send(asked, models.owners[chosen], from_host=True).sorted()
         scored = machine.compute(
             asked, *match(np.column_stack([asked.job, models.slot[asked.data]]))
         )

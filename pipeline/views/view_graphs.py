@@ -3,18 +3,18 @@
 Graphs of whitened jets are arrays (images, 21 columns, 32 rows, terms).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from c40face.kernels.jets import bound, gabor, posing, whitening
+from c40face.kernels.jets import bound, chosen, gabor, posing, whitening
 from c40face.kernels.jets.equation1 import WINDOW_COLUMNS, WINDOW_ROWS
 from c40face.kernels.jets.posing import MIDDLE, Pose
 from c40face.kernels.jets.whitening import MIRROR_SIGNS, TERMS
-from c40face.kernels.work import CALL, NO_WORK, Work, loop, steps, unit_length
+from c40face.kernels.work import CALL, Work, loop, steps, unit_length
 from c40face.pipeline.graphs.grids import centred
 
 SIGMA = 4.2  # against the paper's 2π: a smaller wavelet is changed less by a turn of the head
@@ -79,6 +79,10 @@ class ModelView:
         return len(self.rows)
 
     @cached_property
+    def mean_weight(self) -> np.float32:
+        return self.weights.mean()
+
+    @cached_property
     def corners(self) -> np.ndarray:
         """The (column, row) at which each node's window starts in the padded graph."""
         column = COLUMNS - 1 - self.columns if self.flipped else self.columns
@@ -123,24 +127,22 @@ def graphs_of(frames: np.ndarray) -> np.ndarray:
     return whitening.whiten(gabor.on_grid(frames, X, Y, SIGMA))[0].reshape(-1, COLUMNS, ROWS, TERMS)
 
 
-def strips(probes: np.ndarray) -> np.ndarray:
-    """Quantised graphs, as `scores` takes them."""
-    planes = probes.transpose(0, 3, 1, 2).take(_PADDED_ROWS, axis=3)
-    return bound.strips(planes.transpose(0, 2, 3, 1))  # but in memory as the kernel reads it
-
-
-def scores(
-    probes: np.ndarray, stores: Sequence[np.ndarray], pairs: np.ndarray
-) -> tuple[np.ndarray, Work]:
-    """The scores of `pairs` (n, 2) of a probe and a slot in each view's store; one pair's work."""
+def scores(probes: np.ndarray, models: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, Work]:
+    """The scores of `pairs` (n, 2) of a probe's quantised graph and a model; one pair's work."""
+    layout, work = _layout()
     best: dict[Part, np.ndarray] = {}
-    total = NO_WORK
-    for view, store in zip(views(), stores, strict=True):
-        score, work = bound.chosen_scores(probes, store, pairs, view.corners, view.part.patch)
-        score = score / view.weights.mean() - view.handicap
-        best[view.part] = np.maximum(best.get(view.part, score), score)
-        total += work
-    return FACE.share * best[FACE] + HEAD.share * best[HEAD] - USUAL, total
+    for view, score in zip(views(), chosen.scores(probes, models, pairs, layout).T, strict=True):
+        evened = score / view.mean_weight - view.handicap
+        best[view.part] = np.maximum(best.get(view.part, evened), evened)
+    return FACE.share * best[FACE] + HEAD.share * best[HEAD] - USUAL, work
+
+
+@cache
+def _layout() -> tuple[chosen.Views, Work]:
+    corners = np.concatenate([view.corners for view in views()])
+    sizes, patches = np.array([(len(view), view.part.patch) for view in views()]).T.copy()
+    layout = chosen.Views(corners, sizes, patches, _PADDED_ROWS)
+    return layout, layout.work(TERMS // 2)
 
 
 def _view(part: Part, pose: Pose, period: int, left: float = 1.0) -> ModelView:
@@ -151,6 +153,6 @@ def _view(part: Part, pose: Pose, period: int, left: float = 1.0) -> ModelView:
     outward = abs(across) ** 3 + abs((y - part.centre_y) / part.half_height) ** 3
     has_window = abs(column - COLUMNS // 2) <= (COLUMNS - WINDOW_COLUMNS) // 2
     has_window &= row <= _LOWEST
-    chosen = (outward < 1) & has_window & ((row + column * (period // 2)) % period == 0)
-    weights = np.exp(-part.falloff * outward[chosen]).astype(np.float32)
-    return ModelView(part, pose, column[chosen], row[chosen], weights)
+    kept = (outward < 1) & has_window & ((row + column * (period // 2)) % period == 0)
+    weights = np.exp(-part.falloff * outward[kept]).astype(np.float32)
+    return ModelView(part, pose, column[kept], row[kept], weights)

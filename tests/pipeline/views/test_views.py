@@ -8,7 +8,7 @@ import pytest
 from benchmarks import accuracy
 
 import c40face
-from c40face.kernels.jets import bound
+from c40face.kernels.jets import bound, chosen
 from c40face.kernels.pictures.warp import warped
 from c40face.pipeline import heads
 from c40face.pipeline.sources import collect
@@ -65,10 +65,11 @@ def test_chosen_pairs_score_as_in_the_whole_table(patch):
     nodes, pairs = random.integers(0, (3, 5), (30, 2)), np.argwhere(random.random((3, 20)) < 0.6)
     bound.put(store := bound.blocks(20, 30, 20), np.arange(20), models)
     table, work = bound.scores(probes, store, nodes, patch)
-    found, charged = bound.chosen_scores(bound.strips(probes), models, pairs.copy(), nodes, patch)
-    assert (found == table[tuple(pairs.T)]).all() and (charged.counts == work.counts).all()
+    view = chosen.Views(nodes, np.array([30]), np.array([patch]), np.arange(12))
+    assert (chosen.scores(probes, models, pairs, view)[:, 0] == table[tuple(pairs.T)]).all()
+    assert (view.work(10).counts == work.counts).all()
     with pytest.raises(c40face.UsageError, match="outside"):
-        bound.chosen_scores(bound.strips(probes), models, np.array([[0, 20]]), nodes, patch)
+        chosen.scores(probes, models, np.array([[0, 20]]), view)
 
 
 @pytest.mark.parametrize("square", [[50, 70, 1.2, 0.25], [70, 66, 0.7, -0.1], [63, 75, 0.5, 0]])
