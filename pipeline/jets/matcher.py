@@ -92,7 +92,7 @@ class Matcher:
     ) -> Rows:
         """The scores of the pairs that the host asks for, keyed by the model."""
         asked = Rows.of(model.astype(np.int32), job=job, node=self._machine.host)
-        asked = self._machine.broadcast(asked, self._teams.members)
+        asked = self._machine.broadcast(asked, self._teams.members, from_host=True)
         scored = self._teams.match(probes, asked.job, asked.data.astype(np.int64), variants)
         self._counters["exact_matches"] += len(scored)
         return scored

@@ -14,7 +14,7 @@ from collections.abc import Callable
 import numpy as np
 
 from c40face.kernels.work import from_heap, heap
-from c40face.pipeline.recogniser.placement import Unfinished
+from c40face.pipeline.recogniser.placement import Unfinished, ranked
 from c40face.topology.machine import Machine
 from c40face.topology.rows import Rows
 
@@ -48,11 +48,11 @@ def search(
     with machine.stage("refine"):
         machine.work(np.arange(len(bounds)), machine.host, heap(len(people)))
         size = min(top, most)
-        first = np.sort(np.argpartition(bounds, -size, axis=1)[:, -size:], axis=1)
+        first = np.sort(ranked(bounds, size), axis=1)
         to_beat = score(np.arange(len(first)).repeat(size), first.ravel())
 
         # That round rules out most models, so only the rest are put in order.
-        probe, model = np.nonzero(bounds >= to_beat[:, None])
+        probe, model = np.divmod(np.flatnonzero(bounds >= to_beat[:, None]), len(people))
         unscored = scores[probe, model] == -np.inf
         probe, model = probe[unscored], model[unscored]
         model = model[np.lexsort((-bounds[probe, model], probe))]

@@ -53,7 +53,7 @@ class Connectivity(Front):
             found = levels.thresholds(sums.data)
             limits = Rows.of(found, job=np.arange(len(found)), node=machine.host)
             machine.work(limits.job, limits.node, levels.THRESHOLD_WORK)
-            limits = machine.broadcast(limits, wheel.nodes)
+            limits = machine.broadcast(limits, wheel.nodes, from_host=True)
             return machine.compute(
                 tiles, *levels.label(tiles.data, tiles.key, limits.data[tiles.job])
             )
@@ -66,7 +66,7 @@ class Connectivity(Front):
             cut, work = levels.cut(pixels, band)
             machine.work(fed.job, fed.node, work)
             tiles = Rows.of(cut, job=image, node=machine.host, key=band * levels.ACROSS + column)
-            yield machine.send(tiles, wheel.node(image, tiles.key, levels.SEGMENTS))
+            yield machine.send(tiles, wheel.node(image, tiles.key, levels.SEGMENTS), from_host=True)
 
     def reserve(self, memory: Memory, wheel: Wheel, host: int) -> None:
         tiles, tile_words = wheel.most(levels.SEGMENTS), levels.TILE_BYTES // WORD_BYTES
@@ -91,7 +91,7 @@ class Amplitudes(Front):
         with machine.stage("scatter"):
             fed = machine.feed(frames.pixels)
             copy, to = np.divmod(np.unique(image * size + node)[: None if len(fed) else 0], size)
-            copies = machine.send(fed[copy], to)
+            copies = machine.send(fed[copy], to, from_host=True)
         with machine.stage("label"):
             image, column, node = (a[machine.carries[node]] for a in (image, column, node))
             place = np.empty(frames.count, np.int64)

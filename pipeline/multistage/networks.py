@@ -28,6 +28,8 @@ class Networks(Placed):
     Image i has the networks `i * networks` onward.
     """
 
+    side_by_side = 2000
+
     def __init__(
         self, machine: Machine, people: np.ndarray, transform: Transform, components: int | None
     ) -> None:

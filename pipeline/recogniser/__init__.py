@@ -103,7 +103,7 @@ class Recogniser:
             with self.driver.stage("read"):
                 entries = collect(images)
             answers, skipped = [], []
-            for batch in self.batches(entries):
+            for batch in self.batches(entries, judged=True):
                 skipped += batch.skipped
                 if batch.entries:
                     answers += self._answers(batch, top, threshold)[0]
@@ -127,15 +127,17 @@ class Recogniser:
             table = np.full((len(entries), len(people)), -np.inf, np.float32)
             named = np.zeros(len(entries), bool)
             kept: list[Entry] = []
-            skipped, left_out = [], []
-            for batch in self.batches(entries, unseen=True):
+            refused, left_out = [], []
+            for batch in self.batches(entries, unseen=True, judged=True):
                 if batch.entries:
                     rows = slice(len(kept), len(kept) + len(batch.entries))
                     answers, table[rows, : len(self.people)] = self._answers(batch, top, threshold)
                     named[rows] = [answer.known for answer in answers]
-                kept += batch.entries + [entry for entry, _ in batch.refused]
-                skipped += batch.skipped
+                kept += batch.entries
+                refused += batch.refused
                 left_out += [entry.name for entry in batch.left_out]
+            kept += [entry for entry, _ in refused]
+            skipped = [Skipped.of(*refusal) for refusal in refused]
             if skipped and len(skipped) == len(kept):
                 raise InputError(f"no probe could be used: {skipped[0].reason}")
             found: Any = Evaluated.of(
@@ -163,12 +165,13 @@ class Recogniser:
         with self._turn:
             return self.driver.timing(self.framing)
 
-    def batches(self, entries: Sequence[Entry], *, unseen: bool = False) -> Iterator[Batch]:
+    def batches(
+        self, entries: Sequence[Entry], *, unseen: bool = False, judged: bool = False
+    ) -> Iterator[Batch]:
         """The `entries`, framed. With `unseen`, the gallery's own images are left out."""
         known = {record.digest for record in self.gallery.records} if unseen else set()
-        return self.driver.read(
-            entries, self.framing, partial(self._progress, "Recognising"), known
-        )
+        progress = partial(self._progress, "Recognising")
+        return self.driver.read(entries, self.framing, progress, known, judged)
 
     def by_people(self, scores: np.ndarray) -> np.ndarray:
         """From scores (probes, models, ...), each person's best."""

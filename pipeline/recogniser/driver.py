@@ -13,18 +13,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from c40face.errors import InputError, UsageError
+from c40face.errors import UsageError
 from c40face.pipeline.recogniser import methods
 from c40face.pipeline.recogniser.method import Method
 from c40face.pipeline.recogniser.placement import MAX_BATCH, Piece
+from c40face.pipeline.recogniser.reader import Reader
 from c40face.pipeline.sources import reading
 from c40face.pipeline.sources.entry import Entry
 from c40face.pipeline.sources.frames import Frames
-from c40face.pipeline.sources.framing import Framed
 from c40face.topology.board import Board
 from c40face.topology.machine import Machine
 from c40face.topology.machine.choice import changed_board
-from c40face.topology.machine.leader import Dealt, Twinned, everywhere
+from c40face.topology.machine.leader import Twinned, everywhere
 from c40face.topology.sharing import jobs_at_once, too_large
 from c40face.topology.timing import Timing
 
@@ -34,6 +34,7 @@ BATCH_SCORES = 2**22  # the most that a batch makes, unless the user has chosen 
 class Driver(Twinned):
     """Runs a `method` on a `board`, `batch` images at a time, with at most so many `ranks`.
 
+    The host may run several of the board's batches side by side, which changes no emulated time.
     With another driver for a board, the two take turns on one machine.
     """
 
@@ -67,16 +68,20 @@ class Driver(Twinned):
         framing: str,
         progress: Callable[[int, int], None] = lambda done, total: None,
         known: Container[str] = (),
+        judged: bool = False,
     ) -> Iterator[reading.Batch]:
-        """The `entries`, framed, in batches, without the images whose digest is `known`."""
-        for start in range(0, len(entries), self.batch):
-            progress(start, len(entries))
-            some, outcomes = entries[start : start + self.batch], []
+        """The `entries`, framed, in batches, without the images whose digest is `known`.
+
+        Probes that are to be `judged` come as many at a time as the host runs side by side.
+        """
+        done, size = 0, self._side_by_side if judged else self.batch
+        parts = Reader(self, framing, judged).parts(entries, max(size, self.ranks.size), known)
+        batches = reading.batched(parts, size)
+        while done < len(entries):
+            progress(done, len(entries))
             with self.stage("read"):
-                for files in reading.files(some, self.ranks.size):
-                    done, size = self._frame(Dealt(files), framing), self.ranks.size
-                    outcomes += [done[i % size][i // size] for i in range(len(files))]
-                batch = reading.Batch.of(some, outcomes, known)
+                batch = next(batches)
+            done += len(batch.entries) + len(batch.refused) + len(batch.left_out)
             yield batch
         progress(len(entries), len(entries))
 
@@ -89,11 +94,14 @@ class Driver(Twinned):
             memory = self.placed.memory
             if (memory.taken > board.memory_words).any():
                 raise too_large(board, len(people), "models", 0, memory.taken, 0)
-            # A larger board may have more ranks, and each of their messages costs as much Python.
+            # A larger board needs more probes to keep it busy.
             usual = max(method.batch, min(method.batch * min(len(board) // 4, 4), 256))
-            wanted = self._wanted or min(usual, max(BATCH_SCORES // max(len(people), 1), 16))
-            wanted = min(wanted, self.placed.largest_batch)
+            most = max(BATCH_SCORES // max(len(people), 1), 16)
+            wanted = min(self._wanted or min(usual, most), self.placed.largest_batch)
             self.batch = jobs_at_once(board, memory.resident, memory.per_probe, wanted)
+            # A message between ranks costs the same Python however many probes it serves.
+            together = min(method.batch * self.ranks.size, self.placed.side_by_side, most)
+            self._together = max(min(together, self.placed.largest_batch) // self.batch, 1)
 
     @everywhere
     def fit(self, gallery: Iterator[Frames], models: int) -> None:
@@ -146,29 +154,29 @@ class Driver(Twinned):
 
     @everywhere
     def _start(self, board: Any, batch: int | None) -> None:
-        self._wanted = batch
+        self._wanted, self._together = batch, 1
         self._done: Counter[bool] = Counter()  # the frames so far, of set-up and of probes
         self.machine: Machine = (
             board.machine if isinstance(board, Driver) else Machine(board, self.ranks)
         )
 
     @everywhere
-    def _frame(self, files: list[reading.File], framing: str) -> list[list[Framed | InputError]]:
-        with self.machine.stage("frame"):
-            return self.ranks.collect([file.framed(framing, self.machine.stage) for file in files])
-
-    @everywhere
     def _run(self, step: str, frames: Frames, setup: bool, *args: Any) -> list[Any]:
         memory, parts = self.placed.memory, []
         self.machine.hold(memory.resident + min(frames.count, self.batch) * memory.per_probe)
-        for start in range(0, frames.count, self.batch):
-            rows = slice(start, start + self.batch)
+        for start in range(0, frames.count, self._side_by_side):
+            rows = slice(start, start + self._side_by_side)
             own = (arg[rows] if isinstance(arg, np.ndarray) else arg for arg in args)
             some = replace(frames[rows], start=self._done[setup])
             self._done[setup] += some.count
-            with self.machine.stage("other"), self.machine.batch(setup=setup):
+            breaks = range(self.batch, some.count, self.batch)
+            with self.machine.stage("other"), self.machine.batch(setup=setup, breaks=breaks):
                 parts.append(getattr(self.placed, step)(some, *own))
         return parts
+
+    @property
+    def _side_by_side(self) -> int:
+        return self._together * self.batch
 
     @everywhere
     def _timing(self) -> Timing:

@@ -134,7 +134,9 @@ class _PlacedSimple(Placed):
         with machine.stage("read"):
             fed = machine.feed(frames.pixels)
         with machine.stage("describe"):
-            dealt = machine.send(fed, self._turns[frames.numbers[fed.job] % len(self._turns)])
+            dealt = machine.send(
+                fed, self._turns[frames.numbers[fed.job] % len(self._turns)], from_host=True
+            )
             data = np.empty((len(dealt), *example.shape), example.dtype)
             for row, frame in enumerate(dealt.data):
                 found = _called(self._method.describe, frame.copy())

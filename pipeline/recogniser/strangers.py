@@ -42,6 +42,7 @@ SOFT, BLURRED = -4.7, -5.7  # the `sharpness` of a frame enlarged from about 60 
 UNLIKE = np.array([1.2, 0.4])
 RARE = 0.25  # or if a glance finds fewer than this share of them of its kind.
 SAMPLE = 32  # models, which show what is usual
+CACHED_SCORES = 2**16  # that are judged at once, so as to stay in the processor's cache
 KEPT_STAND_INS = 256  # sets of them that stay loaded
 
 WEAK = "a stranger could score as well"
@@ -69,7 +70,10 @@ class _Look(NamedTuple):
 def evened(scores: np.ndarray, perfect: float | None) -> np.ndarray:
     """Scores bunch up below the `perfect` one, if there is one. A logarithm spreads them evenly."""
     scores = scores.astype(np.float64, order="C")
-    return scores if perfect is None else -np.log(np.maximum(perfect - scores, 1e-9))
+    if perfect is not None:
+        np.maximum(np.subtract(perfect, scores, out=scores), 1e-9, out=scores)
+        np.negative(np.log(scores, out=scores), out=scores)
+    return scores
 
 
 class Calibration(NamedTuple):
@@ -128,7 +132,10 @@ class Judge:
         if not self._calibration.able:
             return np.full(frames.count, -np.inf), np.full(frames.count, UNABLE)
         best, perfect = self._owners[models], self._calibration.perfect
-        leads, reasons = self._over_the_rest(evened(field, perfect), best)
+        step = max(CACHED_SCORES // field.shape[1], 1)
+        parts = (slice(first, first + step) for first in range(0, len(field), step))
+        found = (self._over_the_rest(evened(field[rows], perfect), best[rows]) for rows in parts)
+        leads, reasons = map(np.concatenate, zip(*found, strict=True))
         for row in np.flatnonzero(batch.unsure & (leads >= 0)):
             if not shows_face(frames.pixels[row]):
                 leads[row], reasons[row] = -np.inf, NO_FACE
@@ -179,8 +186,9 @@ class Judge:
         count = others.shape[1]
         seen = expected = np.full(len(others), REAL_SPREAD * self._calibration.upward)
         if count > 1:
-            above = np.maximum(others - mean[:, None], 0)
-            seen = np.sqrt(2 * np.square(above).sum(axis=1) / (count - 1))
+            above = others - mean[:, None]
+            np.square(np.maximum(above, 0, out=above), out=above)
+            seen = np.sqrt(2 * above.sum(axis=1) / (count - 1))
         if count >= FEW:
             expected = np.clip((1.5 + FEW / count) * seen, expected / 3, expected)
         return np.maximum(np.hypot(seen, expected) / math.sqrt(2), 0.9 * seen), expected

@@ -74,7 +74,7 @@ class Spellings:
             )
 
 
-def open_file(path: Path, name: str) -> tuple[int, int]:
+def open_file(path: Path | str, name: str) -> tuple[int, int]:
     """A descriptor to read a regular file by, and its size. A pipe is refused, not waited for."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
@@ -88,7 +88,7 @@ def open_file(path: Path, name: str) -> tuple[int, int]:
     return descriptor, status.st_size
 
 
-def read_file(path: Path, name: str, limit: int) -> bytes:
+def read_file(path: Path | str, name: str, limit: int) -> bytes:
     """The bytes of a file of at most `limit`."""
     descriptor, size = open_file(path, name)
     try:

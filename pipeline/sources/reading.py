@@ -1,16 +1,19 @@
 """From entries to batches of frames."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
+import os
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from c40face.errors import InputError
-from c40face.pipeline.sources.entry import Entry
+from c40face.pipeline.sources.entry import MAX_FILE_BYTES, Entry, read_file
 from c40face.pipeline.sources.frames import SIZE, Frames
-from c40face.pipeline.sources.framing import Framed, FramingError, frame_picture
+from c40face.pipeline.sources.framing import PLAIN_FACE, Framed, FramingError, frame_picture
+from c40face.pipeline.sources.framing.glance import glance
 from c40face.pipeline.sources.images import decode
 
 # Called with what is being done, how many images are done, and how many there are.
@@ -36,37 +39,105 @@ class Skipped(NamedTuple):
 
 
 class File(NamedTuple):
-    """An entry's `content`, or why it could not be read."""
+    """An entry's `content`, or why it could not be read.
 
-    content: bytes | np.ndarray | InputError
+    A file that is yet to be read has its path there, and a `signature` by which another process can
+    tell that it finds the same file at that path.
+    """
+
+    content: bytes | np.ndarray | InputError | str
     name: str
     landmarks: np.ndarray | None
+    signature: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, entry: Entry) -> "File":
+        if isinstance(entry.source, np.ndarray):
+            return cls(entry.source, entry.name, entry.landmarks)
+        return cls(str(entry.source), entry.name, entry.landmarks)
+
+    @property
+    def is_here(self) -> bool:
+        """Whether this process has the content, or can get it."""
+        return not isinstance(self.content, str) or _signature(self.content) == self.signature
+
+    def signed(self) -> "File":
+        """With its signature or, if it has none, read."""
+        if isinstance(self.content, str) and (signature := _signature(self.content)):
+            return File(self.content, self.name, self.landmarks, signature)
+        return self.read()
+
+    def read(self) -> "File":
+        if not isinstance(self.content, str):
+            return self
+        try:
+            content = read_file(self.content, self.name, MAX_FILE_BYTES)
+        except InputError as error:
+            return File(error, self.name, None)
+        return File(content, self.name, self.landmarks)
 
     def framed(
-        self, framing: str, stage: Callable[[str], AbstractContextManager[None]]
+        self, framing: str, judged: bool, stage: Callable[[str], AbstractContextManager[None]]
     ) -> Framed | InputError:
-        if isinstance(self.content, InputError):
-            return self.content
+        """If it is to be `judged`, a frame that plainly shows a face is not left `unsure`."""
         try:
             with stage("decode"):
-                picture = decode(self.content, self.name)
-            return frame_picture(picture, self.landmarks, framing)
+                content: Any = self.read().content
+                if isinstance(content, InputError):
+                    return content
+                picture = decode(content, self.name)
+            found = frame_picture(picture, self.landmarks, framing)
         except InputError as error:
             return error.with_traceback(None)  # which would keep the picture alive
+        if judged and found.unsure and glance(found.pixels).crop >= PLAIN_FACE:
+            return replace(found, unsure=False)
+        return found
 
 
-def files(entries: Sequence[Entry], readers: int) -> Iterator[list[File]]:
-    """The entries' contents, in rounds that so many `readers` can share evenly."""
+def _signature(path: str) -> tuple[int, ...]:
+    """A file's size, inode and time of change. It is empty if there is no such file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (Path's takes twice as long)
+    except (OSError, ValueError):
+        return ()
+    return status.st_size, status.st_ino, status.st_mtime_ns
+
+
+def rounds(files: Iterable[File], most: int, readers: int) -> Iterator[list[File]]:
+    """The `files` in rounds of at `most` so many, for so many `readers` to share."""
     found, size = [], 0
-    for number, entry in enumerate(entries, 1):
-        try:
-            found.append(File(content := entry.read(), entry.name, entry.landmarks))
-            size += len(content) if isinstance(content, bytes) else 0
-        except InputError as error:
-            found.append(File(error, entry.name, None))
-        if number == len(entries) or (size >= ROUND_BYTES * readers and number % readers == 0):
+    for file in files:
+        found.append(file)
+        size += len(file.content) if isinstance(file.content, bytes) else 0
+        if len(found) == most or (size >= ROUND_BYTES * readers and len(found) % readers == 0):
             yield found
             found, size = [], 0
+    if found:
+        yield found
+
+
+class Outcomes(NamedTuple):
+    """What became of some files. `errors` has None for each that was framed, and the rest a row."""
+
+    errors: list[InputError | None]
+    frames: Frames
+    digests: list[str]
+    unsure: np.ndarray
+    whole: np.ndarray
+
+    @classmethod
+    def of(cls, outcomes: list[Framed | InputError]) -> "Outcomes":
+        good = [found for found in outcomes if isinstance(found, Framed)]
+        return cls(
+            [None if isinstance(found, Framed) else found for found in outcomes],
+            Frames.of(
+                np.array([found.pixels for found in good], np.uint8).reshape(-1, SIZE, SIZE),
+                np.array([found.landmarks for found in good], np.float32).reshape(-1, 3, 2),
+            ),
+            [found.digest for found in good],
+            np.array([found.unsure for found in good], bool),
+            np.array([found.box is None for found in good], bool),
+        )
 
 
 @dataclass(frozen=True)
@@ -85,25 +156,63 @@ class Batch:
     left_out: list[Entry]
 
     @classmethod
-    def of(
-        cls, entries: Sequence[Entry], outcomes: list[Framed | InputError], known: Container[str]
-    ) -> "Batch":
-        pairs = list(zip(entries, outcomes, strict=True))
-        framed = [(entry, found) for entry, found in pairs if isinstance(found, Framed)]
-        good = [found for _, found in framed if found.digest not in known]
+    def of(cls, entries: Sequence[Entry], outcomes: Outcomes, known: Container[str]) -> "Batch":
+        errors, frames, digests, unsure, whole = outcomes
+        framed = [entry for entry, error in zip(entries, errors, strict=True) if not error]
+        refused = [(entry, error) for entry, error in zip(entries, errors, strict=True) if error]
+        batch = cls(frames, framed, digests, unsure, whole, refused, [])
+        if not (left_out := [e for e, d in zip(framed, digests, strict=True) if d in known]):
+            return batch
+        new = batch._rows(np.flatnonzero([digest not in known for digest in digests]))
+        return replace(new, left_out=left_out)
+
+    @classmethod
+    def join(cls, parts: Sequence["Batch"]) -> "Batch":
+        if len(parts) == 1:
+            return parts[0]
+        pixels = np.concatenate([part.frames.pixels for part in parts])
         return cls(
-            Frames.of(
-                np.array([found.pixels for found in good], np.uint8).reshape(-1, SIZE, SIZE),
-                np.array([found.landmarks for found in good], np.float32).reshape(-1, 3, 2),
-            ),
-            [entry for entry, found in framed if found.digest not in known],
-            [found.digest for found in good],
-            np.array([found.unsure for found in good], bool),
-            np.array([found.box is None for found in good], bool),
-            [(entry, found) for entry, found in pairs if isinstance(found, InputError)],
-            [entry for entry, found in framed if found.digest in known],
+            Frames.of(pixels, np.concatenate([part.frames.landmarks for part in parts])),
+            [*chain.from_iterable(part.entries for part in parts)],
+            [*chain.from_iterable(part.digests for part in parts)],
+            np.concatenate([part.unsure for part in parts]),
+            np.concatenate([part.whole for part in parts]),
+            [*chain.from_iterable(part.refused for part in parts)],
+            [*chain.from_iterable(part.left_out for part in parts)],
         )
+
+    def split(self, count: int) -> tuple["Batch", "Batch"]:
+        """The first `count` frames with all that was refused or left out, and the other frames."""
+        first, rest = map(self._rows, np.split(np.arange(self.frames.count), [count]))
+        return first, replace(rest, refused=[], left_out=[])
 
     @property
     def skipped(self) -> list[Skipped]:
         return [Skipped.of(*refusal) for refusal in self.refused]
+
+    def _rows(self, rows: np.ndarray) -> "Batch":
+        return replace(
+            self,
+            frames=Frames.of(self.frames.pixels[rows], self.frames.landmarks[rows]),
+            entries=[self.entries[row] for row in rows],
+            digests=[self.digests[row] for row in rows],
+            unsure=self.unsure[rows],
+            whole=self.whole[rows],
+        )
+
+
+def batched(parts: Iterator[Batch], size: int) -> Iterator[Batch]:
+    """The same images in batches of `size` frames, of which only the last may have fewer."""
+    waiting: list[Batch] = []
+    count = 0
+    for part in parts:
+        while count + part.frames.count > size:
+            first, part = part.split(size - count)
+            yield Batch.join([*waiting, first])
+            waiting, count = [], 0
+        waiting.append(part)
+        if (count := count + part.frames.count) == size:
+            yield Batch.join(waiting)
+            waiting, count = [], 0
+    if waiting:
+        yield Batch.join(waiting)

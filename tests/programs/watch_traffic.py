@@ -14,6 +14,8 @@ import c40face
 from c40face.pipeline import heads
 from c40face.pipeline.sources.frames import Frames
 from c40face.topology.clock import log
+from c40face.topology.clock.batches import Summary
+from c40face.topology.machine import ranks as ranks_module
 from c40face.topology.machine.leader import led
 from c40face.topology.machine.ranks import Ranks
 
@@ -24,15 +26,20 @@ def is_control(buffer):
     """The end of a block, a rank's log with its stages' names, or a call that has no pixels."""
     parts = io.BytesIO(buffer)
     message = pickle.load(parts) if len(buffer) > 1 else True
-    if isinstance(message, tuple) and isinstance(message[0], list):
+    if isinstance(message, tuple) and parts.tell() < len(buffer):
         (_, dealt), (_, arguments) = message, pickle.load(parts)
         arrays = [getattr(argument, "pixels", argument) for argument in arguments or ()]
         return not (dealt or any(isinstance(a, np.ndarray) and a.size for a in arrays))
     if isinstance(message, tuple):
-        return message[0].dtype == np.int64 and message[0].shape[1:] == (log.COLUMNS,)
-    return (
-        isinstance(message, int) and ranks._watch.calls[ranks.size][-1].text == "the end of answer"
-    )
+        return all(map(is_for_the_clock, message[0]))
+    last_call = ranks._watch.calls[ranks.size][-1].text
+    return isinstance(message, int) and last_call in ("the end of answer", "the end of the batch")
+
+
+def is_for_the_clock(item):
+    if isinstance(item, tuple):
+        return isinstance(item[1], Summary)
+    return item.dtype == np.int64 and item.shape[1:] == (log.COLUMNS,)
 
 
 class Watched:
@@ -67,6 +74,7 @@ def account():
     return {"carried": sum(MPI.COMM_WORLD.allgather(carried), Counter()), "charged": +charged}
 
 
+ranks_module.APART = np.inf  # so that each message of housekeeping is a whole pickle
 ranks, board = Ranks.world(), c40face.load_board(sys.argv[1])
 node_of = MPI.COMM_WORLD.allgather(c40face.Machine(board).nodes.item())
 ranks.communicators = {name: Watched(name, c) for name, c in ranks.communicators.items()}

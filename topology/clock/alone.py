@@ -32,6 +32,14 @@ class _Probe(NamedTuple):
     groups: np.ndarray
 
 
+class Chosen(NamedTuple):
+    """Those of a batch's `size` probes that may be among the `first` or the `heaviest`."""
+
+    size: int
+    first: list[_Probe]
+    heaviest: list[_Probe]
+
+
 class Alone:
     """Keeps some probes' logs, and replays them on `own` and `other` when it is asked."""
 
@@ -39,9 +47,15 @@ class Alone:
         self._replays, self._seen = (own, other), 0
         self._first: list[_Probe] = []
         self._heaviest: list[_Probe] = []
+        self._most_cycles: list[int] = []  # of the probes that this one has chosen
         self._found: dict[int, Latency] = {}
 
-    def add(self, records: np.ndarray, groups: np.ndarray) -> None:
+    @property
+    def wants_first(self) -> bool:
+        return len(self._first) < FIRST
+
+    def choose(self, records: np.ndarray, groups: np.ndarray, first: bool) -> Chosen:
+        """What `add` needs of a batch. It gives `first` probes only if all earlier were added."""
         numbers = records[:, log.JOB]
         jobs, places = np.arange(numbers.max() + 1), numbers
         if len(jobs) > len(records):  # a program may number its jobs as it likes
@@ -50,17 +64,21 @@ class Alone:
         _add_cycles(records, np.ascontiguousarray(places), cycles)
         jobs, cycles = jobs[cycles >= 0], cycles[cycles >= 0]
 
-        least = self._heaviest[-1].cycles if len(self._heaviest) == HEAVIEST else -1
+        least = self._most_cycles[0] if len(self._most_cycles) == HEAVIEST else -1
         heavy = [i for i in np.argsort(-cycles, kind="stable")[:HEAVIEST] if cycles[i] > least]
-        early = range(min(FIRST - len(self._first), len(jobs)))
+        self._most_cycles = sorted([*self._most_cycles, *cycles[heavy]])[-HEAVIEST:]
+        early = range(min(FIRST - len(self._first), len(jobs)) if first else 0)
         kept = {
-            i: _Probe(cycles[i], self._seen + i, records[numbers == jobs[i]], groups)
-            for i in {*early, *heavy}
+            i: _Probe(cycles[i], i, records[numbers == jobs[i]], groups) for i in {*early, *heavy}
         }
-        self._first += [kept[i] for i in early]
-        self._heaviest += [kept[i] for i in heavy]
+        return Chosen(len(jobs), [kept[i] for i in early], [kept[i] for i in heavy])
+
+    def add(self, chosen: Chosen) -> None:
+        """Take in the next batch."""
+        for own, new in ((self._first, chosen.first), (self._heaviest, chosen.heaviest)):
+            own += [probe._replace(number=self._seen + probe.number) for probe in new]
         self._heaviest = sorted(self._heaviest, key=lambda p: -p.cycles)[:HEAVIEST]
-        self._seen += len(jobs)
+        self._seen += chosen.size
 
     def first(self) -> list[Latency]:
         return self._some(self._first)

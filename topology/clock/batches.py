@@ -6,9 +6,9 @@ import numpy as np
 
 from c40face.topology.board import Board
 from c40face.topology.clock import log
-from c40face.topology.clock.alone import Alone
+from c40face.topology.clock.alone import Alone, Chosen
 from c40face.topology.clock.excerpt import Excerpt
-from c40face.topology.clock.replay import Change, Replay
+from c40face.topology.clock.replay import Change, Replay, Totals
 from c40face.topology.clock.stream import Arrivals, FirstArrivals, Stream
 
 EXCERPT_PIECES = 100_000  # the excerpt keeps whole jobs up to about this size, and at least one
@@ -22,6 +22,18 @@ class Size(NamedTuple):
     pieces: int
 
 
+class Summary(NamedTuple):
+    """All that a clock keeps of a batch, once it no longer `needs_logs`. Set-up has no `probes`."""
+
+    totals: Totals
+    probes: Chosen | None
+
+    def renumbered(self, stages: np.ndarray) -> "Summary":
+        """For a clock on which stage s has the number `stages[s]`."""
+        numbers = stages[self.totals.stage_numbers]
+        return self._replace(totals=self.totals._replace(stage_numbers=numbers))
+
+
 class Clock:
     """The emulated time of a run on `board`. Batches follow one another, unless probes `arrive`.
 
@@ -29,7 +41,7 @@ class Clock:
     """
 
     def __init__(self, board: Board) -> None:
-        self.setup, self.probes = Replay(board), Replay(board)
+        self.setup, self.probes, self._one_batch = Replay(board), Replay(board), Replay(board)
         spares = Replay(board), Replay(board, Change(other_code=True))
         self.other_setup, self.other_probes = Ratio(*spares), Ratio(*spares)
         self.alone = Alone(*spares)
@@ -51,14 +63,37 @@ class Clock:
         for stream in streams:
             size = Size(*stream.add(records, groups))
         if not streams:
-            size, time = _ran(self.setup if setup else self.probes, records, groups)
+            size, time = _ran(self._one_batch, records, groups)
+            (self.setup if setup else self.probes).add(self._one_batch.take())
             (self.other_setup if setup else self.other_probes).add(records, groups, size, time)
         if self.excerpt is None or (self.excerpt.setup and not setup):
             first, jobs = _first_jobs(records, size, EXCERPT_PIECES)
             kept = self.setup.board, first.copy(), groups.copy(), jobs, setup
             self.excerpt = FirstArrivals(*kept, streams[0].arrivals) if streams else Excerpt(*kept)
         if not setup:
-            self.alone.add(records, groups)
+            self.alone.add(self.alone.choose(records, groups, first=True))
+
+    def needs_logs(self, setup: bool) -> bool:
+        """Whether the next batch of this kind must go through `advance`."""
+        if setup:
+            return self.other_setup.has_room
+        return self.other_probes.has_room or self.alone.wants_first
+
+    def summary(self, records: np.ndarray, groups: np.ndarray, setup: bool) -> Summary:
+        """Replay a batch for the clock that will `add` it, which may be another process's."""
+        self._one_batch.run(records, groups)
+        probes = None if setup else self.alone.choose(records, groups, first=False)
+        return Summary(self._one_batch.take(), probes)
+
+    def add(self, summary: Summary) -> None:
+        """As `advance`, for a batch that has been replayed."""
+        if summary.probes:
+            self.probes.add(summary.totals)
+            self.alone.add(summary.probes)
+            self.other_probes.exact = False
+        else:
+            self.setup.add(summary.totals)
+            self.other_setup.exact = False
 
     def drain(self) -> None:
         """Let the board answer the probes that it has."""
@@ -79,8 +114,12 @@ class Ratio:
         self._own = self._other = 0.0
         self.exact = True
 
+    @property
+    def has_room(self) -> bool:
+        return self._room > 0
+
     def add(self, records: np.ndarray, groups: np.ndarray, size: Size, time: float) -> None:
-        if self._room <= 0:
+        if not self.has_room:
             self.exact = False
             return
         first, jobs = _first_jobs(records, size, self._room)

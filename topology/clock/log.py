@@ -8,7 +8,10 @@ else but the node's CPU and links. So jobs overlap, and nodes run ahead of one a
 Records arrive in any order. Those that agree in all columns before AMOUNT count as one, their sum.
 """
 
+from collections.abc import Sequence
 from enum import IntEnum
+
+import numpy as np
 
 COLUMNS = 10
 # Only work has the last three: the part of its AMOUNT that rests on assumed costs, the part that
@@ -24,3 +27,15 @@ class Kind(IntEnum):
     SEND = 2  # AMOUNT words go from NODE to PEER, forwarded along the route
     BROADCAST = 3  # AMOUNT words go down NODE's tree, to each n with groups[PEER][n] >= 0
     MARK = 4  # note the time at which NODE gets this far, under the number PEER
+
+
+def parted(logs: Sequence[np.ndarray], breaks: Sequence[int]) -> list[np.ndarray]:
+    """The records of some `logs`, in a part for the jobs before each of `breaks`, and the rest."""
+    records = np.concatenate(logs)
+    if not len(breaks):
+        return [records]
+    part = np.searchsorted(breaks, records[:, JOB], side="right").astype(np.uint16)
+    order = part.argsort(kind="stable")
+    return np.split(
+        records.take(order, axis=0), part[order].searchsorted(np.arange(len(breaks)) + 1)
+    )

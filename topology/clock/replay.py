@@ -70,6 +70,23 @@ class Replayed(NamedTuple):
         return np.where(causes == NONE, 0.0, self.pieces["end"][causes])
 
 
+class Totals(NamedTuple):
+    """What some batches add to the totals of a `Replay`.
+
+    `cells` has, for `critical` and for `waits`, the indices and values of those that are not zero.
+    """
+
+    time: float
+    jobs: int
+    longest_latency: float
+    busy: np.ndarray
+    words: np.ndarray
+    links_busy: np.ndarray
+    stages: np.ndarray  # (stages, fields of STAGE)
+    cells: tuple[tuple[tuple[np.ndarray, ...], np.ndarray], ...]
+    stage_numbers: np.ndarray  # that the rows of `stages` and `cells` stand for
+
+
 class Replay:
     """A board's resources, and the totals of all batches run on them, in nanoseconds.
 
@@ -86,6 +103,7 @@ class Replay:
         self.links = self._links(ends)
         self._dma, self._wires = self._ceilings(ends)
         self._lanes = self._pair_lanes(ends)
+        self._idle = self.links.copy(), self._dma.copy()
         self._agenda = empty_agenda(len(self.resources))
         self._cursor = np.zeros(1, CURSOR)
         self._room = 0
@@ -151,6 +169,41 @@ class Replay:
         self.jobs += len(state.jobs)
         self.longest_latency = max(self.longest_latency, longest)
         return Replayed(state.tasks, state.pieces[:used], state.jobs, used + self._dropped, time)
+
+    def take(self) -> Totals:
+        """Give up the totals, and be as new: no rounding error passes on to the next batch."""
+        busy, words, cells = self.resources["busy"], self.resources["words"], []
+        for table in (self.critical, self.waits):
+            places = np.unravel_index(np.flatnonzero(table != 0), table.shape)
+            cells.append((places, table[places]))
+            table[places] = 0
+        totals = Totals(
+            *(self.time, self.jobs, self.longest_latency),
+            *(busy.copy(), words.copy(), self.links["busy"].copy(), self._stage_table.copy()),
+            *(tuple(cells), np.arange(len(self.stages))),
+        )
+        self.time, self.jobs, self.longest_latency = 0.0, 0, 0.0
+        busy[:] = words[:] = self._stage_table[:] = 0
+        self.links[:], self._dma[:] = self._idle
+        return totals
+
+    def add(self, totals: Totals) -> None:
+        """Add what another replay on the same board has given up."""
+        self.time += totals.time
+        self.jobs += totals.jobs
+        self.longest_latency = max(self.longest_latency, totals.longest_latency)
+        self.resources["busy"] += totals.busy
+        self.resources["words"] += totals.words
+        self.links["busy"] += totals.links_busy
+        self.widen(totals.stage_numbers.max() + 1)
+        self._stage_table[totals.stage_numbers] += totals.stages
+        tables = self.critical, self.waits
+        for table, ((stages, *places), values) in zip(tables, totals.cells, strict=True):
+            table[totals.stage_numbers[stages], *places] += values
+
+    @property
+    def _stage_table(self) -> np.ndarray:
+        return self.stages.view(float).reshape(-1, STAGE.itemsize // 8)
 
     def widen(self, stages: int) -> None:
         """Make room in the totals for this many stages."""

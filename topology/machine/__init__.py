@@ -4,9 +4,11 @@ Every rank runs the same program and makes the same calls in the same order, eac
 its own nodes, which may be none. The calls move the data and log what the board would have done.
 """
 
+import ctypes
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,6 +36,14 @@ if TYPE_CHECKING:
 _TRANSFERS = (Kind.SEND, Kind.BROADCAST)
 
 
+@cache
+def _reuse_memory() -> None:
+    """Have glibc keep a batch's buffers for the next. Faulting them in again is slow."""
+    set_option = getattr(ctypes.CDLL(None), "mallopt", lambda option, value: None)
+    set_option(-3, 32 << 20)  # M_MMAP_THRESHOLD, at its highest
+    set_option(-1, 256 << 20)  # M_TRIM_THRESHOLD
+
+
 class Machine:
     """A board, carried by the ranks of this run.
 
@@ -46,21 +56,18 @@ class Machine:
 
     def __init__(self, board: Board | str | Path | None = None, ranks: Ranks | None = None) -> None:
         # These bring numba in, which a command that only starts MPI has no time for.
-        from c40face.topology.clock.batches import Clock
         from c40face.topology.machine.stopwatch import Stopwatch
+        from c40face.topology.machine.timekeeper import Timekeeper
 
         self.ranks = ranks or Ranks.world()
         self.is_host = self.ranks.rank == 0
         self.stopwatch = Stopwatch(self.ranks)
         self._stages: dict[str, int] = {}
-        self._all_stages: dict[str, int] = {}  # of all ranks, as the clock numbers them
         self._groups: dict[bytes, int] = {}  # the batch's sets of receivers
         self._records: list[np.ndarray] = []
         self._step = 0
         self._turn = threading.RLock()  # threads that share a machine run their batches in turn
-        # Once it has freed a block this large, glibc reuses a batch's buffers. Otherwise it hands
-        # them back to the system, and faulting them in again can take a quarter of the time.
-        np.empty(31 << 20, np.uint8)
+        _reuse_memory()
         with self.ranks.together(name="Machine(...)"), self.stage("other"):
             if self.is_host:
                 board = default_board(self.ranks.size) if board is None else load_board(board)
@@ -70,8 +77,7 @@ class Machine:
         self.host = self.board.host
         self.carries = self._relay.rank_of == self.ranks.rank
         self.nodes = np.flatnonzero(self.carries)
-        # The last rank keeps the clock, and replays a batch while the first reads the next.
-        self._clock, self._keeper = Clock(self.board), self.ranks.size - 1
+        self._time = Timekeeper(self.board, self.ranks)
         self._peak_words = np.zeros(len(self.board), np.int64)
 
     def __enter__(self) -> "Machine":
@@ -88,16 +94,17 @@ class Machine:
         return self.stopwatch.stage(name)
 
     @contextmanager
-    def batch(self, *, setup: bool = False) -> Iterator[None]:
+    def batch(self, *, setup: bool = False, breaks: Sequence[int] = ()) -> Iterator[None]:
         """Run some jobs, numbered from 0, side by side; then put them on the emulated clock.
 
         A batch starts when the last has ended. A `setup` batch, such as loading a gallery, counts
-        toward the total time but not toward latency or throughput.
+        toward the total time but not toward latency or throughput. `breaks` lists, in order, jobs
+        at which the board starts a new batch, though the host runs them all together.
         """
         with self._turn:
-            yield from self._batch(setup)
+            yield from self._batch(setup, breaks)
 
-    def _batch(self, setup: bool) -> Iterator[None]:
+    def _batch(self, setup: bool, breaks: Sequence[int]) -> Iterator[None]:
         if self._records:
             raise UsageError("a batch cannot start inside another")
         self.ranks.note("batch(setup=True)" if setup else "batch()")
@@ -109,11 +116,9 @@ class Machine:
             logged, self._records = self._records, []
         self.ranks.note("the end of the batch")
         with self.stage("emulate"):
-            logs = self.ranks.collect((np.concatenate(logged), list(self._stages)), self._keeper)
-            if logs:
-                records = np.concatenate([self._renumbered(*theirs) for theirs in logs])
-                groups = np.frombuffer(b"".join(self._groups), bool).reshape(-1, len(self.board))
-                self._clock.advance(records, np.where(groups, 0, -1), setup=setup)
+            groups = np.frombuffer(b"".join(self._groups), bool).reshape(-1, len(self.board))
+            logs = log.parted(logged, breaks)
+            self._time.add(logs, list(self._stages), np.where(groups, 0, -1), setup)
 
     def arrive(self, rate: float | str, at_once: int = 64) -> None:
         """From now on the jobs of all batches but set-up arrive one by one, at `rate` a second.
@@ -124,7 +129,8 @@ class Machine:
 
         self.ranks.note(f"arrive({rate}, {at_once})")
         each_second = checked_rate(rate) or 0.0
-        self._clock.arrive(Arrivals(each_second, max(at_once, 1), *self._numbers([IDLE])))
+        self._time.catch_up()
+        self._time.clock.arrive(Arrivals(each_second, max(at_once, 1), *self._time.numbers([IDLE])))
 
     def numbers(self, nodes: ArrayLike) -> np.ndarray:
         """The numbers of nodes that are given by number or by name."""
@@ -160,13 +166,17 @@ class Machine:
         self._begin("mark")
         self._log(Kind.MARK, job, self.numbers(node), number, 0)
 
-    def send(self, rows: Rows, to: ArrayLike, *, words: int | None = None) -> Rows:
+    def send(
+        self, rows: Rows, to: ArrayLike, *, words: int | None = None, from_host: bool = False
+    ) -> Rows:
         """Move each row to node `to`. Returns the rows that this rank's nodes get, in no order.
 
         Rows of one job between the same two nodes make one message. `words` is a row's size on the
-        board, if it is not its size here.
+        board, if it is not its size here. If all rows come `from_host`, saying so spares
+        the ranks some messages.
         """
-        return self._relay.deliver(self._sent(rows, to, self._begin_transfer("send", rows, words)))
+        size = self._begin_transfer("send", rows, words, from_host=from_host)
+        return self._relay.deliver(self._sent(rows, to, size), from_host)
 
     def gather(self, rows: Rows, *, words: int | None = None) -> Rows:
         """Send all rows to the host. They arrive in order of job and key."""
@@ -174,7 +184,12 @@ class Machine:
         return self._relay.gather(sent).sorted()
 
     def broadcast(
-        self, rows: Rows, to: ArrayLike | None = None, *, words: int | None = None
+        self,
+        rows: Rows,
+        to: ArrayLike | None = None,
+        *,
+        words: int | None = None,
+        from_host: bool = False,
     ) -> Rows:
         """Give each row to all the nodes `to`, by default the whole board.
 
@@ -182,12 +197,12 @@ class Machine:
         row's receivers gets one copy of it, in order of job and key; `node` is its origin.
         """
         receivers, named = arguments.receivers(self.board, to)
-        size = self._begin_transfer("broadcast", rows, words, named)
+        size = self._begin_transfer("broadcast", rows, words, named, from_host)
         if np.ndim(to) == 2 and rows.job.max(initial=-1) >= len(receivers):  # type: ignore[arg-type]
             raise UsageError(f"broadcast was given no receivers for job {rows.job.max()}")
         groups = [self._groups.setdefault(r.tobytes(), len(self._groups)) for r in receivers]
         self._log(Kind.BROADCAST, rows.job, rows.node, np.take(groups, rows.job, mode="clip"), size)
-        return self._relay.spread(rows, receivers)
+        return self._relay.spread(rows, receivers, from_host)
 
     def reduce(
         self, rows: Rows, leaders: ArrayLike | None = None, operation: np.ufunc = np.add
@@ -202,7 +217,10 @@ class Machine:
         size = self._begin_transfer("reduce", rows, None, f" by {name}{named}")
         require_any_order(operation, rows.data.dtype)
 
-        def charge(sums: Sums) -> None:
+        def charge(sums: Sums | None) -> None:
+            if not sums:
+                self._step += 2  # as on the ranks that log the two below
+                return
             busy, sent = sums.additions > 0, sums.parent != sums.node
             self._work(sums.job[busy], sums.node[busy], sums.additions[busy] * loop(size, ADDING))
             self._log(Kind.SEND, *(a[sent] for a in (*sums[:3], sums.rows * size)))
@@ -232,35 +250,32 @@ class Machine:
         from c40face.topology.timing.host import HostTimes
 
         self.ranks.note("timing")
-        watch = self.stopwatch
+        with self.stage("emulate"):
+            self._time.catch_up()
+        watch, keeper = self.stopwatch, self._time
         times = HostTimes.here(watch.seconds, watch.waited, watch.cpu_seconds)
         timing: Any = None
-        if found := self.ranks.collect((times, list(self._stages), self._peak_words), self._keeper):
+        if found := self.ranks.collect((times, list(self._stages), self._peak_words), keeper.main):
             ranks, stages, peaks = zip(*found, strict=True)
-            self._numbers([name for theirs in stages for name in theirs])
-            timing = Timing.of(self._clock, list(self._all_stages), ranks, np.max(peaks, axis=0))
-        return self.ranks.share(timing, self._keeper)
-
-    def _numbers(self, stages: list[str]) -> list[int]:
-        return [self._all_stages.setdefault(name, len(self._all_stages)) for name in stages]
-
-    def _renumbered(self, records: np.ndarray, stages: list[str]) -> np.ndarray:
-        """A rank's records with the clock's stage numbers: ranks need not open the same stages."""
-        if (numbers := self._numbers(stages)) != list(range(len(stages))):
-            records = records.copy()
-            records[:, log.STAGE] = np.take(numbers, records[:, log.STAGE])
-        return records
+            keeper.numbers([name for theirs in stages for name in theirs])
+            timing = Timing.of(keeper.clock, list(keeper.stages), ranks, np.max(peaks, axis=0))
+        return self.ranks.share(timing, keeper.main)
 
     def _begin(self, call: str) -> None:
         if not self._records:
             raise UsageError("work and transfers belong inside `with machine.batch():`")
         self.ranks.note(call)
 
-    def _begin_transfer(self, call: str, rows: Rows, words: int | None, detail: str = "") -> int:
+    def _begin_transfer(
+        self, call: str, rows: Rows, words: int | None, detail: str = "", from_host: bool = False
+    ) -> int:
         """Check and note a call that moves `rows`. Returns the words that each is charged."""
         data = arguments.rows(call, rows).data
         kind = arguments.row_type(data.dtype, data.shape[1:])
-        self._begin(f"{call} of {kind}{detail}" + f", words={words}" * isinstance(words, Integral))
+        detail += f", words={words}" * isinstance(words, Integral) + ", from_host=True" * from_host
+        self._begin(f"{call} of {kind}{detail}")
+        if from_host and (rows.node != self.host).any():
+            raise UsageError(f"{call} was told that all rows are on the I/O node, and some are not")
         self._require_own(call, self.numbers(rows.node))
         return rows.row_words if words is None else words
 

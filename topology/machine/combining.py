@@ -1,6 +1,6 @@
 """A reduction: rows climb the routes to their leaders, and each node combines those that meet."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from c40face.errors import UsageError
 from c40face.kernels.work import steps
-from c40face.topology.machine.relay import Relay
+from c40face.topology.machine.relay import Links, Relay
 from c40face.topology.rows import Rows
 
 if TYPE_CHECKING:
@@ -47,26 +47,42 @@ def up_the_trees(
     operation: np.ufunc,
     routes: "Routes",
     relay: Relay,
-    charge: Callable[[Sums], None],
+    charge: Callable[[Sums | None], None],
 ) -> Rows:
-    """What `Machine.reduce` returns. All nodes at one distance from their leaders go at once."""
+    """What `Machine.reduce` returns. All nodes at one distance from their leaders go at once.
+
+    `charge` is called for each distance, with None if this rank has nothing there.
+    """
     count = len(leaders)
     depths = np.where(leaders < 0, -1, routes.hops[leaders, np.arange(count)])
     depth, arrived = depths[rows.node], rows[:0]
     # On its way, a row's `node` is a *place*: both its leader and the node that it last lay on.
     rows = Rows(rows.job, leaders[rows.node] * count + rows.node, rows.key, rows.data)
+    links = _links_by_level(leaders, depths, routes)
     for level in range(max(depths.max(), 0), -1, -1):
         own, (leader, sender) = rows.where(depth == level), np.divmod(arrived.node, count)
-        places = np.concatenate([own.node, leader * count + routes.toward[leader, sender]])
-        sums, parts = _combined(Rows.join([own, arrived]), places, operation)
-        leader, node = np.divmod(sums.node, count)
-        parent = routes.toward[leader, node]
-        first, made = _runs(sums.job, sums.node)
-        additions = np.add.reduceat(parts, first) - made
-        charge(Sums(sums.job[first], node[first], parent[first], made, additions))
-        if level:
-            arrived = relay.hop(sums, parent)
+        if len(own) or len(arrived):
+            places = np.concatenate([own.node, leader * count + routes.toward[leader, sender]])
+            sums, parts = _combined(Rows.join([own, arrived]), places, operation)
+            leader, node = np.divmod(sums.node, count)
+            parent = routes.toward[leader, node]
+            first, made = _runs(sums.job, sums.node)
+            additions = np.add.reduceat(parts, first) - made
+            charge(Sums(sums.job[first], node[first], parent[first], made, additions))
+        else:
+            sums, node, parent = own, own.node, own.node
+            charge(None)
+        arrived = relay.hop(sums, parent, links) if level else arrived
     return Rows(sums.job, node, sums.key, sums.data).sorted()
+
+
+def _links_by_level(leaders: np.ndarray, depths: np.ndarray, routes: "Routes") -> Iterator[Links]:
+    """The links that rows may cross at each distance from their leaders, the farthest first."""
+    at = np.arange(len(leaders))
+    for level in range(depths.max(), 0, -1):
+        starts = at[moving := depths >= level]
+        at[moving] = ends = routes.toward[leaders[moving], starts]
+        yield starts, ends
 
 
 def _combined(rows: Rows, places: np.ndarray, operation: np.ufunc) -> tuple[Rows, np.ndarray]:

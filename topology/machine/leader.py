@@ -45,7 +45,7 @@ def led(function: Function) -> Function:
 
 
 class Dealt(list[Any]):
-    """As the first argument of an `everywhere` method: items that the ranks get in turn."""
+    """As the first argument of an `everywhere` method: an item for each rank."""
 
 
 class Twinned:
@@ -86,13 +86,13 @@ def everywhere(method: Function) -> Function:
     def call(self: Twinned, *args: Any) -> Any:
         if self.ranks.rank or self.ranks.size == 1:
             return method(self, *args)
-        dealt, size = args[0] if args and isinstance(args[0], Dealt) else None, self.ranks.size
+        dealt = args[0] if args and isinstance(args[0], Dealt) else None
         common = args[dealt is not None :]
         theirs = [... if isinstance(a, Iterator) else self.seen_by_followers(a) for a in common]
         _tell(self.ranks, call, [self, *theirs], dealt)
         own = [streamed(self, a) if isinstance(a, Iterator) else a for a in common]
         if dealt is not None:
-            own.insert(0, dealt[::size])
+            own.insert(0, dealt[0])
         return method(self, *own)
 
     return cast(Function, call)
@@ -106,7 +106,7 @@ def _tell(ranks: Ranks, method: Any, value: Any, dealt: Dealt | None = None) -> 
     common = (cloudpickle.dumps if method else pickle.dumps)((method, value))
     buffers = {}
     for rank in range(1, ranks.size):
-        own = _dropped.pop(rank, []), None if dealt is None else dealt[rank :: ranks.size]
+        own = _dropped.pop(rank, []), None if dealt is None else dealt[rank]
         buffers[rank] = np.frombuffer(pickle.dumps(own) + common, np.uint8)
     ranks.exchange("housekeeping", buffers, [], in_step=False)
 

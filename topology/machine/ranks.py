@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import count
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -28,6 +29,7 @@ from c40face.topology.machine.watch import ASTRAY, ENDED, FAILED, WAITING, Notic
 Value = TypeVar("Value")
 
 PIECE_BYTES = 2**30  # MPI counts in 32 bits, so a larger buffer travels in pieces
+APART = 2**16  # bytes, from which an array is sent as it lies
 FEW = 4  # ranks, which are quicker to tell each other than to go through the first
 LONG_WAIT = 1.0  # seconds, after which a rank asks whether it is in the right call
 _STARTING = threading.Lock()
@@ -48,6 +50,7 @@ class _State:
     sent: Counter[tuple[str, int]] = field(default_factory=Counter)
     received: Counter[tuple[str, int]] = field(default_factory=Counter)
     requests: list[Any] = field(default_factory=list)
+    chores: Iterator[None] | None = None
     waited: float = 0.0
     polled: float = 0.0
     inside: bool = False
@@ -74,10 +77,9 @@ class Ranks:
         if names:
             from mpi4py import MPI
 
-            self._watch = Watch(communicator.Dup())
-            self._digests = (
-                cast(int, MPI.COMM_WORLD.Get_attr(MPI.TAG_UB)) // 2 - 1
-            )  # that fit a tag
+            self._watch, self._status = Watch(communicator.Dup()), MPI.Status()
+            largest_tag = cast(int, MPI.COMM_WORLD.Get_attr(MPI.TAG_UB))
+            self._digests = largest_tag // 2 - 1  # that fit a tag
 
     @staticmethod
     def world() -> "Ranks":
@@ -102,6 +104,11 @@ class Ranks:
         return self._state.polled
 
     @property
+    def failures(self) -> int:
+        """How many errors have stopped all ranks so far."""
+        return self._watch.failures if self.communicators else 0
+
+    @property
     def is_led(self) -> bool:
         """Whether only the first rank is running the program, and the others follow it."""
         return self._state.led
@@ -121,6 +128,11 @@ class Ranks:
         if self.size > 1:
             self._require_own_thread()
             self._watch.calls[self.size].note(call)
+
+    def meanwhile(self, chores: Iterator[None]) -> Iterator[None]:
+        """Take short steps of `chores` in place of waiting. The caller must take the rest."""
+        self._state.chores = chores if self.size > 1 else None
+        return chores
 
     def exchange(
         self,
@@ -170,9 +182,13 @@ class Ranks:
     def collect(self, value: Value, root: int = 0) -> list[Value]:
         """Housekeeping: rank `root` gets every rank's `value`, and the others an empty list."""
         if self.rank != root:
-            self.exchange("housekeeping", {root: _pickled(value)}, [])
+            for buffer in _in_pieces(value):
+                self.exchange("housekeeping", {root: buffer}, [])
             return []
-        values = [pickle.loads(m.data) for m in self.exchange("housekeeping", {}, self._others())]
+        values = []
+        for rank in self._others():
+            buffers = (self.exchange("housekeeping", {}, [rank])[0].data for _ in count())
+            values.append(pickle.loads(next(buffers), buffers=buffers))
         return [*values[:root], value, *values[root:]]
 
     def any(self, flag: bool) -> bool:
@@ -208,7 +224,7 @@ class Ranks:
                 raise
             raise first from None
         finally:
-            state.inside = state.led = False
+            state.inside, state.led, state.chores = False, False, None
 
     def _require_own_thread(self) -> None:
         if self._everyone > 1 and threading.current_thread() is not self._thread:
@@ -222,10 +238,8 @@ class Ranks:
         return [rank for rank in range(self.size) if rank != self.rank]
 
     def _receive(self, channel: str, rank: int) -> tuple[np.ndarray, int]:
-        from mpi4py import MPI
-
-        communicator, status = self.communicators[channel], MPI.Status()
-        self._wait(lambda: communicator.Iprobe(rank, MPI.ANY_TAG, status), [rank])
+        communicator, status = self.communicators[channel], self._status
+        self._wait(lambda: communicator.Iprobe(rank, status=status), [rank])
         piece = np.empty(status.count, np.uint8)
         communicator.Recv(piece, rank, status.tag)
         self._state.received[channel, rank] += 1
@@ -238,9 +252,20 @@ class Ranks:
         return not requests
 
     def _wait(self, done: Callable[[], bool], awaited: Iterable[int]) -> None:
+        state = self._state
+
+        def is_free() -> bool:
+            """A message that is still going out would hold up its receiver during a chore."""
+            return state.chores is not None and self._all_sent()
+
+        while not done():
+            if not is_free():
+                self._poll(lambda: done() or is_free(), awaited)
+            elif not done() and next(state.chores or iter(()), True):
+                state.chores = None
+
+    def _poll(self, done: Callable[[], bool], awaited: Iterable[int]) -> None:
         """Poll, since a blocked MPI call hears no alarm and holds a core that a rank may need."""
-        if done():
-            return
         start, used = time.perf_counter(), time.thread_time()
         now = start
         while not done():
@@ -262,6 +287,7 @@ class Ranks:
     def _settle(self, kind: int, error: BaseException | None = None) -> BaseException:
         """Tell every rank of a failure, and hear from each. Returns the error to raise."""
         state, own = self._state, self._watch.notice(kind, _portable(error, self.rank))
+        state.chores = None
         for rank in set(range(self._everyone)) - {self.rank}:
             sent = {channel: state.sent[channel, rank] for channel in self.communicators}
             self._watch.tell([rank], own._replace(sent=sent))
@@ -282,11 +308,11 @@ class Ranks:
         """Take what the `notices` say was sent off the wire. Returns whether all has arrived."""
         state, cleared = self._state, True
         for rank, notice in notices.items():
-            for channel, count in notice.sent.items():
+            for channel, sent in notice.sent.items():
                 wire = self.communicators[channel]
-                while state.received[channel, rank] < count and wire.Iprobe(rank):
+                while state.received[channel, rank] < sent and wire.Iprobe(rank):
                     self._receive(channel, rank)
-                cleared &= state.received[channel, rank] == count
+                cleared &= state.received[channel, rank] == sent
         return self._all_sent() and cleared
 
     def _take_leave(self) -> None:
@@ -312,5 +338,17 @@ def _portable(error: BaseException | None, rank: int) -> BaseException | None:
     return RankError(f"rank {rank} failed: {type(error).__name__}: {error}")
 
 
-def _pickled(value: object) -> np.ndarray:
-    return np.frombuffer(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), np.uint8)
+def _pickled(value: object, is_included: Callable[[Any], bool] | None = None) -> np.ndarray:
+    return np.frombuffer(pickle.dumps(value, 5, buffer_callback=is_included), np.uint8)
+
+
+def _in_pieces(value: object) -> list[np.ndarray]:
+    """A pickle, and then the large arrays that it leaves out, so that neither end copies them."""
+    apart = []
+
+    def is_included(data: pickle.PickleBuffer) -> bool:
+        if is_large := data.raw().nbytes >= APART:
+            apart.append(np.frombuffer(data.raw(), np.uint8))
+        return not is_large
+
+    return [_pickled(value, is_included), *apart]

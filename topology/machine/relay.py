@@ -4,7 +4,8 @@ A message is an envelope, which is the emulator's own, and then the payload that
 carry: each row, padded to whole words. The envelope is int64: the count of rows, then their labels.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,15 @@ from c40face.spelling import counted
 from c40face.topology.board import Board
 from c40face.topology.machine.ranks import Ranks
 from c40face.topology.rows import WORD_BYTES, Rows
+
+Links = tuple[np.ndarray, np.ndarray]  # the node at the start of each, and that at its end
+
+
+class _Round(NamedTuple):
+    """The ranks to which this one sends a message, perhaps empty, and those that send it one."""
+
+    takers: list[int]
+    givers: list[int]
 
 
 class Relay:
@@ -37,80 +47,113 @@ class Relay:
             exits = carried[board.routes.hops[np.ix_(goals, carried)].argmin(axis=1)]
             self._toward[:, rank] = self.rank_of[board.routes.toward[goals, exits]]
         self._toward[everyone, everyone] = everyone
-
-        mine = ranks.rank
-        used = {*self._toward[:, mine], *np.nonzero(self._toward == mine)[1]}
-        self._neighbours = sorted(int(rank) for rank in used - {mine})
-        ends = self.rank_of[np.array([link.nodes for link in board.links], int).reshape(-1, 2)]
-        self._linked = sorted(set(ends[(ends == mine).any(axis=1)].ravel().tolist()) - {mine})
+        self._plans: dict[tuple[bool, bool], list[_Round]] = {}
 
         # `_branch[q, r]` is the rank to which this one passes what goes down q's tree to r, or -1.
         self._branch = np.full_like(self._toward, -1)
-        self._rounds, at = 0, np.tile(everyone, (ranks.size, 1))
-        while (at != everyone[:, None]).any():
-            above = np.take_along_axis(self._toward, at, axis=1)
-            self._branch = np.where((above == mine) & (at != mine), at, self._branch)
-            self._rounds, at = self._rounds + 1, above
+        for at, above in self._climb(everyone):
+            self._branch = np.where((above == ranks.rank) & (at != above), at, self._branch)
         self._forwards = self._branch.max(axis=1) >= 0
 
-    def deliver(self, rows: Rows) -> Rows:
-        """Bring each row to the rank that carries its node."""
+    def deliver(self, rows: Rows, from_first: bool = False) -> Rows:
+        """Bring each row to the rank that carries its node. All may start `from_first` rank."""
         arrived = []
-        for _ in range(self._rounds):
+        for takers, givers in self._plan(from_first, down_trees=False):
             onward = self._toward[self.rank_of[rows.node], self._ranks.rank]
-            arrived.append(rows[onward == self._ranks.rank])
-            rows = self._pass(rows, {rank: onward == rank for rank in self._neighbours})
+            came = self._exchanged(rows, {rank: onward == rank for rank in takers}, givers)
+            arrived.append(rows.where(onward == self._ranks.rank))
+            rows = Rows.join([rows[:0], *came])
         return Rows.join([*arrived, rows])
 
     def gather(self, rows: Rows) -> Rows:
         """As `deliver`, for rows that go to the first rank: a message up each edge of its tree."""
         me, parents = self._ranks.rank, self._toward[0]
-        children = [rank for rank in self._neighbours if parents[rank] == me]
-        buffers = self._ranks.exchange("links", {}, children) if children else []
-        rows = Rows.join([rows, *(_unpacked(buffer, rows) for buffer in buffers if len(buffer))])
+        children = [rank for rank in np.flatnonzero(parents == me).tolist() if rank != me]
+        rows = Rows.join([rows, *self._exchanged(rows, {}, children)])
         if not me:
             return rows
-        self._ranks.exchange("links", {int(parents[me]): _packed(rows, np.arange(len(rows)))}, [])
+        self._exchanged(rows, {int(parents[me]): np.ones(len(rows), bool)}, [])
         return rows[:0]
 
-    def hop(self, rows: Rows, to: np.ndarray) -> Rows:
-        """Bring each row, labelled as it is, over one link to the rank that carries node `to`."""
-        if not self._linked:
-            return rows
-        onward = self.rank_of[to]
-        arrived = self._pass(rows, {rank: onward == rank for rank in self._linked})
-        return Rows.join([rows[onward == self._ranks.rank], arrived])
+    def hop(self, rows: Rows, to: np.ndarray, links: Iterator[Links]) -> Rows:
+        """Bring each row, labelled as it is, over one link to the rank that carries node `to`.
 
-    def spread(self, rows: Rows, receivers: np.ndarray) -> Rows:
+        The next of `links` has all that any rank's rows may cross.
+        """
+        if self._ranks.size == 1:
+            return rows
+        takers, givers = self._round(*(self.rank_of[nodes] for nodes in next(links)))
+        onward = self.rank_of[to]
+        arrived = self._exchanged(rows, {rank: onward == rank for rank in takers}, givers)
+        return Rows.join([rows.where(onward == self._ranks.rank), *arrived])
+
+    def spread(self, rows: Rows, receivers: np.ndarray, from_first: bool) -> Rows:
         """Give one copy of each row to the ranks of its receivers, down the tree of its node.
 
         They come in order of job, key and node. `receivers` is bool (jobs, nodes); a single row of
         it serves all jobs.
         """
-        if not self._rounds:
+        if self._ranks.size == 1:
             return rows.where(receivers.any(axis=1).take(rows.job, mode="clip")).sorted()
         wanted = np.zeros((len(receivers), self._ranks.size), bool)
         job, node = receivers.nonzero()
         wanted[job, self.rank_of[node]] = True
-        passed = [rows]
-        for left in range(self._rounds, 0, -1):
-            theirs = wanted.take(rows.job, axis=0, mode="clip")
-            branches = np.where(theirs, self._branch[self.rank_of[rows.node]], -1)
-            parts = self._parts(rows, {r: (branches == r).any(axis=1) for r in self._neighbours})
-            passed += parts
-            # Rows are large, so only those that go on are copied together.
-            onward = (part.where(self._forwards[self.rank_of[part.node]]) for part in parts)
-            rows = Rows.join([rows[:0], *onward]) if left > 1 else rows
+        passed, came = [rows], [rows]
+        for takers, givers in self._plan(from_first, down_trees=True):
+            chosen = {}
+            if takers:
+                # Rows are large, so only those that go on are copied together.
+                onward = (part.where(self._forwards[self.rank_of[part.node]]) for part in came)
+                rows = Rows.join([rows[:0], *onward])
+                theirs = wanted.take(rows.job, axis=0, mode="clip")
+                branches = np.where(theirs, self._branch[self.rank_of[rows.node]], -1)
+                chosen = {rank: (branches == rank).any(axis=1) for rank in takers}
+            passed += (came := self._exchanged(rows, chosen, givers))
         here = wanted[:, self._ranks.rank]
         return Rows.merged([part.where(here.take(part.job, mode="clip")) for part in passed])
 
-    def _pass(self, rows: Rows, chosen: Mapping[int, np.ndarray]) -> Rows:
-        return Rows.join([rows[:0], *self._parts(rows, chosen)])
+    def _climb(self, roots: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Step by step, where each rank's way to each of `roots` is, and the next rank on it."""
+        at = np.tile(np.arange(self._ranks.size), (len(roots), 1))
+        while (at != roots[:, None]).any():
+            above = np.take_along_axis(self._toward[roots], at, axis=1)
+            yield at, above
+            at = above
 
-    def _parts(self, rows: Rows, chosen: Mapping[int, np.ndarray]) -> list[Rows]:
-        """One round: a message to each rank with the rows `chosen` for it, and one from each."""
-        outgoing = {rank: _packed(rows, mask.nonzero()[0]) for rank, mask in chosen.items()}
-        incoming = self._ranks.exchange("links", outgoing, chosen)
+    def _plan(self, from_first: bool, down_trees: bool) -> list[_Round]:
+        """The rounds in which this rank may have rows to pass on or to take in."""
+        if (key := (from_first, down_trees)) not in self._plans:
+            everyone = np.arange(self._ranks.size)
+            origins = everyone[:1] if from_first else everyone
+            if down_trees:
+                depths = sum((at != above for at, above in self._climb(origins)), np.int64(0))
+                parents = self._toward[origins]
+                levels = (depths == depth + 1 for depth in range(np.max(depths)))
+                rounds = [self._round(parents[level], level.nonzero()[1]) for level in levels]
+            else:
+                steps = self._climb(everyone)
+                rounds = [self._round(at[:, origins], to[:, origins]) for at, to in steps]
+            self._plans[key] = [each for each in rounds if any(each)]
+        return self._plans[key]
+
+    def _round(self, starts: np.ndarray, ends: np.ndarray) -> _Round:
+        """This rank's part in messages from each of the ranks `starts` to that of `ends`."""
+        me = self._ranks.rank
+        takers, givers = ends[starts == me].tolist(), starts[ends == me].tolist()
+        return _Round(sorted({*takers} - {me}), sorted({*givers} - {me}))
+
+    def _exchanged(
+        self, rows: Rows, chosen: Mapping[int, np.ndarray], givers: list[int]
+    ) -> list[Rows]:
+        """Send each rank the rows `chosen` for it, and take those that the `givers` send."""
+        if not (chosen or givers):
+            return []
+        packed: dict[bytes, np.ndarray] = {}  # ranks that get the same rows share a buffer
+        for mask in chosen.values():
+            if (key := mask.tobytes()) not in packed:
+                packed[key] = _packed(rows, mask.nonzero()[0])
+        outgoing = {rank: packed[mask.tobytes()] for rank, mask in chosen.items()}
+        incoming = self._ranks.exchange("links", outgoing, givers)
         return [_unpacked(buffer, rows) for buffer in incoming if len(buffer)]
 
 

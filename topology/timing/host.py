@@ -10,7 +10,7 @@ from c40face.spelling import counted
 from c40face.topology.timing.bottleneck import folded
 
 # The stages that one rank does for all, and so take as long with any number of ranks.
-SERIAL = ("read", "decide", "write", "emulate")
+SERIAL = ("read", "decide", "write")
 _PAYS = 1.25  # twice the ranks are worth it if they are this much faster
 
 
@@ -53,32 +53,37 @@ class HostLimit:
     """The `stage` that takes the busiest `rank` longest, and the most `ranks` that would pay.
 
     That is an estimate by Amdahl's law. It leaves out that more ranks send more messages.
+    `shared` says whether the ranks share that stage.
     """
 
     rank: int
     stage: str
     ranks: int
+    shared: bool
 
     @classmethod
-    def of(cls, ranks: Sequence[HostTimes], nodes: int) -> "HostLimit":
+    def of(cls, ranks: Sequence[HostTimes], nodes: int, one_replay: bool) -> "HostLimit":
+        """A stream of probes or a node program has `one_replay`, which ranks cannot share."""
+        unshared = (*SERIAL, "emulate") if one_replay else SERIAL
         stages: list[Counter[str]] = [Counter() for _ in ranks]
         for own, times in zip(stages, ranks, strict=True):
             for name, seconds in times.seconds.items():
                 own[folded(name)[0]] += seconds * (name != "compile")  # type: ignore[assignment]
         busiest = max(range(len(ranks)), key=lambda rank: ranks[rank].cpu_seconds)
-        serial = [sum(own[name] for name in SERIAL) for own in stages]
+        serial = [sum(own[name] for name in unshared) for own in stages]
         shared, useful = sum(own.total() for own in stages) - sum(serial), 1
         while useful < nodes and _gain(max(serial), shared, useful) > _PAYS:
             useful *= 2
         stage = max(stages[busiest], key=stages[busiest].__getitem__, default="other")
-        return cls(busiest, stage, min(useful, nodes))
+        return cls(busiest, stage, min(useful, nodes), stage not in unshared)
 
     @property
     def sentence(self) -> str:
-        alone = ", which ranks do not share" * (self.stage in SERIAL)
+        alone = "" if self.shared else ", which ranks cannot share"
         return (
-            f"On your computer, rank {self.rank} is the busiest, mostly with {self.stage}{alone}. "
-            f"Up to about {counted(self.ranks, 'rank')} would pay on this board, with a core each."
+            f"On the host, rank {self.rank} is the busiest, mostly with the stage `{self.stage}`"
+            f"{alone}. On this board, the run would get faster with up to about "
+            f"{counted(self.ranks, 'rank')}, if each had a core."
         )
 
 

@@ -201,7 +201,7 @@ class Ledger:
 
     @property
     def host_limit(self) -> HostLimit:
-        return HostLimit.of(self.ranks, len(self.board))
+        return HostLimit.of(self.ranks, len(self.board), bool(self.pace) or self.is_program)
 
     @property
     def probes_per_second(self) -> float:

@@ -30,14 +30,15 @@ def history(records, groups, stages):
 def test_a_probes_records_are_the_same_in_batches_of_any_size(options, monkeypatch):
     def advance(clock, records, groups, setup):
         if not setup:
-            jobs, stages = records[:, log.JOB], list(recogniser.driver.machine._all_stages)
+            jobs, stages = records[:, log.JOB], list(recogniser.driver.machine._time.stages)
             histories[-1] += [history(records[jobs == j], groups, stages) for j in np.unique(jobs)]
 
     histories = []
     monkeypatch.setattr(Clock, "advance", advance)
-    for batch in (1, 3):
+    for calls in (PROBES[:4], [PROBES[:4]]):
         histories.append([])
-        recogniser = c40face.Recogniser(GALLERY, board="torus:4x6", batch=batch, **options)
-        recogniser.identify(PROBES[:4], top=2, threshold=0)
+        recogniser = c40face.Recogniser(GALLERY, board="torus:4x6", batch=3, **options)
+        for probes in calls:
+            recogniser.identify(probes, top=2, threshold=0)
     assert len(histories[0]) == 4
     assert histories[0] == histories[1]

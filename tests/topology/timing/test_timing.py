@@ -152,8 +152,11 @@ def test_how_many_ranks_would_pay():
     first = HostTimes({"read": 1.0, "match/1": 8.0, "compile": 50.0}, 0, "here", (0,), 9.0)
     second = HostTimes({"emulate": 0.5, "match/1": 8.0}, 0, "here", (1,), 8.5)
     # 16 ranks take 1 + 16/16, which is a third longer than 32 do; 64 would gain only a fifth.
-    assert HostLimit.of([first, second], 100) == HostLimit(0, "match", 32)
-    assert HostLimit.of([first, second], 6).ranks == 6
+    assert HostLimit.of([first, second], 100, True) == HostLimit(0, "match", 32, True)
+    assert HostLimit.of([first, second], 6, True).ranks == 6
+    replaying = HostTimes({"emulate": 8.0, "match": 1.0}, 0, "here", (0,), 9.0)
+    assert HostLimit.of([replaying], 100, True) == HostLimit(0, "emulate", 1, False)
+    assert HostLimit.of([replaying], 100, False) == HostLimit(0, "emulate", 100, True)
 
 
 def test_the_token_is_an_assumed_cost():

@@ -40,7 +40,7 @@ class Rounds(Machine):
     """A machine that runs one node program."""
 
     def run(self, program: Callable[..., Any], args: Sequence[Any]) -> Run:
-        self._keeper = 0  # the clock says when to print, and the first rank prints
+        self._time.main = 0  # the clock says when to print, and the first rank prints
         self._rank_of = self._relay.rank_of.tolist()
         self._scheduler = Scheduler(self.stopwatch, self.ranks.size > 1)
         self._carrier = Carrier(self.board, self._scheduler)
@@ -49,7 +49,7 @@ class Rounds(Machine):
         self._output = HeldOutput(self._carrier.hold)
         with self, self.stage("emulate"):
             if self.is_host:
-                self._threads = ProgramClock(self._clock, self.ranks.size)
+                self._threads = ProgramClock(self._time.clock, self.ranks.size)
             self._start(program, args)
             try:
                 with redirect_stdout(self._output):
@@ -146,7 +146,7 @@ class Rounds(Machine):
             if waits := self._threads.waits():
                 raise faults.deadlock(self.board, self._threads.seconds, waits, site)
             unreceived = faults.unreceived(self.board, self._threads.unreceived(), site)
-            self._numbers(self._threads.conclude())
+            self._time.numbers(self._threads.conclude())
             outcome = [theirs for theirs, _ in found], unreceived
         everyone, unreceived = self.ranks.share(outcome)
         for rank, theirs in enumerate(everyone):
