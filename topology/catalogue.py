@@ -33,7 +33,7 @@ def load_board(board: Board | str | Path, **changes: Any) -> Board:
     path = topology_file(board)
     if path is None:
         return shaped(str(board))
-    from c40face.topology.board.reader import read_board
+    from c40face.topology.board.reader import read_board  # a shape starts sooner without
 
     return read_board(path)
 
@@ -48,9 +48,8 @@ def _changed(board: Board, changes: dict[str, Any]) -> Board:
     except ValueError as error:
         raise UsageError(str(error)) from None
     code, costs = given.pop("code", board.code), MESSAGES.get(given.pop("messages", ""), {})
-    chips = {processor: replace(processor, **costs) for processor in board.processors}
-    nodes = tuple(replace(node, processor=chips[node.processor], **given) for node in board.nodes)
-    return replace(board, nodes=nodes, code=code)
+    board = board.with_processors(lambda processor: replace(processor, **costs))
+    return replace(board, nodes=tuple(replace(node, **given) for node in board.nodes), code=code)
 
 
 def take_changes(settings: dict[str, Any]) -> dict[str, Any]:
@@ -76,24 +75,24 @@ def topology_file(board: str | Path) -> Path | None:
         return Path(board)
     if preset := find(board, presets()):
         return presets()[preset]
+    # There is no such board. Guess what was meant, so that the error is about that.
     if re.search(r"/|\.\w{3,4}$", board):
         return Path(board)
     if ":" in board or kind in shapes.SHAPES:
         return None
     known = [*presets(), *(shape.example for shape in shapes.SHAPES.values())]
-    raise InputError(
-        f'there is no topology file, preset or shape "{board}". {suggest(board, known)}'
-    )
+    hint = suggest(board, known)
+    raise InputError(f'there is no topology file, preset or shape "{board}". {hint}')
 
 
 def default_board(ranks: int) -> Board:
     """A node per rank, wired as closely as six ports allow."""
-    kind = "chain" if ranks == 1 else "full" if ranks <= shapes.SHAPES["full"].most else "compact"
-    return shaped(f"{kind}:{ranks}")
+    kind = "full" if ranks <= shapes.SHAPES["full"].most else "compact"
+    return shaped("chain:1" if ranks == 1 else f"{kind}:{ranks}")
 
 
 def shaped(text: str, processor: Processor = DEFAULT) -> Board:
-    """The board that `text` names, with nodes n0, n1, ... of which the first is the host."""
+    """The board that `text` names, with nodes n0, n1, ... of which n0 is the I/O node."""
     kind, sides = shapes.parse(text)
     name, count = f"{kind}:{'x'.join(map(str, sides))}", shapes.SHAPES[kind].nodes(*sides)
     leaving, entering = (

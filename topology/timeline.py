@@ -13,7 +13,7 @@ from c40face.topology.slices import colours_of, slices
 from c40face.topology.timing.bottleneck import folded
 from c40face.topology.timing.ledger import Ledger
 
-_WIDTH, _LEFT, _PLOT = 900, 140, 730  # pixels: in all, of labels, of time
+_WIDTH, _LEFT, _PLOT = 900, 140, 730  # pixels: the picture, its labels, and its time axis
 _NODES, _LANES = 64, 8  # the most rows of each kind
 _SHADES = 4  # a pixel that is partly idle is drawn paler, in this many steps
 
@@ -21,7 +21,7 @@ _SHADES = 4  # a pixel that is partly idle is drawn paler, in this many steps
 def timeline_svg(timing: Ledger) -> str:
     """An SVG with a row per node, coloured by stage; empty if the board did nothing.
 
-    Its size does not grow with the number of pieces, since each pixel shows its main stage.
+    Its size does not grow with the number of slices, since each pixel shows its main stage.
     """
     if (found := slices(timing)) is None:
         return ""
@@ -84,13 +84,13 @@ def _sections(busy: np.ndarray, numbers: Resources) -> Iterator[tuple[str, list[
     lanes = numbers.lanes.start + np.argsort(-busy[numbers.lanes], kind="stable")[:_LANES]
     if rows := [row for row in [numbers.interface, *np.sort(lanes).tolist()] if busy[row]]:
         is_cut = np.count_nonzero(busy[numbers.lanes]) > _LANES
-        yield "Transfers" + f", with the busiest {_LANES} link directions" * int(is_cut), rows
+        yield f"Transfers on the busiest {_LANES} link directions" if is_cut else "Transfers", rows
 
 
 def _row(
     spans: np.ndarray, stages: np.ndarray, colours: dict[str, str], y: int, height: int
 ) -> Iterator[str]:
-    """One resource. `spans` is (pieces, 2), in pixels and in order; `stages` names their stages."""
+    """One resource. `spans` is (slices, 2), in pixels and in order; `stages` names their stages."""
     yield f'<rect x="{_LEFT}" y="{y}" width="{_PLOT}" height="{height}" opacity=".06"/>'
     names = list(colours)
     cover = np.array([_cover(spans[stages == name]) for name in names])

@@ -17,13 +17,14 @@ Event = dict[str, Any]
 def chrome_trace(timing: Ledger | Mapping[str, Ledger]) -> dict[str, Any]:
     """A trace ready for `json.dump`, with a track for each CPU and each direction of a link.
 
-    Several timings, by name, lie one above the other.
+    Several timings, by name, lie one above the other. A slice is named after its stage, and says
+    its `job`, its `cycles` or `words`, where a message goes `to`, and whether it is `critical`.
     """
     runs = timing if isinstance(timing, Mapping) else {"": timing}
     events: list[Event] = []
-    covered, tracks = [], 10
+    covered, first_track = [], 10
     for number, (name, run) in enumerate(runs.items()):
-        found, prefix = slices(run, MOST_SLICES // len(runs)), f"{name}: " * bool(name)
+        found, prefix = slices(run, MOST_SLICES // len(runs)), f"{name}: " if name else ""
         covers = found.covers if found else "no work"
         covered.append(prefix + covers)
         # The trace's processes group its tracks.
@@ -33,8 +34,8 @@ def chrome_trace(timing: Ledger | Mapping[str, Ledger]) -> dict[str, Any]:
         numbers = Resources(run.board)
         group_of = [cpus] * numbers.lanes.start + [links] * (2 * len(run.board.links))
         group_of[numbers.interface] = interface
-        own = [{"pid": group, "tid": tid} for tid, group in enumerate(group_of, tracks)]
-        tracks += len(own)
+        own = [{"pid": group, "tid": tid} for tid, group in enumerate(group_of, first_track)]
+        first_track += len(own)
         for index, title in enumerate(numbers.names()):
             events += _labels("thread", own[index], title, index)
         if found:
@@ -44,10 +45,10 @@ def chrome_trace(timing: Ledger | Mapping[str, Ledger]) -> dict[str, Any]:
     return {"traceEvents": events, "displayTimeUnit": "ns", "otherData": about}
 
 
-def _labels(kind: str, track: dict[str, int], name: str, rank: int) -> list[Event]:
+def _labels(kind: str, track: dict[str, int], name: str, place: int) -> list[Event]:
     return [
         {"ph": "M", **track, "name": f"{kind}_name", "args": {"name": name}},
-        {"ph": "M", **track, "name": f"{kind}_sort_index", "args": {"sort_index": rank}},
+        {"ph": "M", **track, "name": f"{kind}_sort_index", "args": {"sort_index": place}},
     ]
 
 
@@ -57,7 +58,7 @@ def _slices(found: Slices, timing: Ledger, tracks: list[dict[str, int]]) -> Iter
     for start, end, resource, activity, stage, job, critical, amount, goal in zip(
         *(column.tolist() for column in (*columns, *details)), strict=True
     ):
-        name = timing.stage_names[stage] + ": start-up" * (activity == Activity.START_UP)
+        name = timing.stage_names[stage] + (": start-up" if activity == Activity.START_UP else "")
         args = {"job": job, "critical": critical}
         args["cycles" if activity == Activity.COMPUTE else "words"] = round(amount)
         if activity in (Activity.START_UP, Activity.TRANSFER):

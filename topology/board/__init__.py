@@ -1,9 +1,9 @@
 """What a board is: its circuit and processors, and the shapes and files that describe one."""
 
-from collections.abc import Collection
-from dataclasses import asdict
+from collections.abc import Callable, Collection
+from dataclasses import asdict, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,17 +22,7 @@ if TYPE_CHECKING:
     from c40face.topology.board.prices import Prices
 
 NO_LIMIT = 2**60  # the words of a node whose memory is not stated
-# What decides the place of the other stages that a report names.
-_FOLLOWERS = {
-    **dict.fromkeys(["read", "scatter", "fit", "gather"], "It happens on the node named as `host`"),
-    **dict.fromkeys(
-        ["load-gallery", "share-jets", "exchange"], "It runs on the links between stages"
-    ),
-    **dict.fromkeys(
-        ["decode", "frame", "decide", "write"], "It happens on your computer, not on the board"
-    ),
-}
-_SHOWN = 64  # rows of a table of nodes or links
+MOST_ROWS = 64  # in a table of nodes or links
 
 
 class Board(Circuit, Tabular):
@@ -48,7 +38,10 @@ class Board(Circuit, Tabular):
 
     @cached_property
     def speeds(self) -> np.ndarray:
-        """Each node's operations a second, on data in its external memory: float64 (N,)."""
+        """Each node's operations a second, float64 (N,), by which work is shared out.
+
+        A node with w wait states counts as 1 + w times slower.
+        """
         return 1 / np.array([n.processor.cycle_seconds * (1 + n.wait_states) for n in self.nodes])
 
     @cached_property
@@ -66,13 +59,13 @@ class Board(Circuit, Tabular):
     def cycles(self, node: ArrayLike, counts: Counts) -> np.ndarray:
         """The cycles that `counts` of each operation take on `node`: int64 (4, ...), rounded up.
 
-        The four are all cycles, those that rest on assumed costs, those that wait for memory, and
-        all in the other kind of code. `node` and the counts broadcast against one another.
+        The first axis has: the total; its part from assumed costs; its part spent waiting for
+        memory; the total in the other kind of code. `node` and the counts broadcast together.
         """
         return self._prices.of(np.asarray(node, np.int64), Work.of(counts).counts)
 
     def takers(self, stage: str, otherwise: str | None = None) -> np.ndarray:
-        """The nodes that take `stage`, nearest to the host first: int64.
+        """The nodes that take `stage`, nearest to the I/O node first: int64.
 
         If no node lists it, they are those that take the stage `otherwise`.
         """
@@ -84,22 +77,28 @@ class Board(Circuit, Tabular):
                 f'no node of board {self.name} takes the stage "{stage}". '
                 "Add it to the stages of at least one"
             )
-        return takes[self.routes.hops[self.host, takes].argsort(kind="stable")]
+        return takes[self.hops_from(self.host)[takes].argsort(kind="stable")]
 
     def check_stages(self, known: Collection[str]) -> None:
         """Refuse a board on which a node lists a stage that is not one of `known`."""
         for node in self.nodes:
             for stage in sorted((node.stages or set()) - set(known)):
-                remedy = _FOLLOWERS.get(stage) or suggest(stage, sorted(known))
                 raise InputError(
                     f'board {self.name}: node {node.name} lists "{stage}", which is not a stage '
-                    f"that a node can take. {remedy}"
+                    f"that a node can take. {suggest(stage, sorted(known))}\n"
+                    "A timing's other stages run on the I/O node, on the links or on your computer."
                 )
 
     @property
     def processors(self) -> list[Processor]:
         """The kinds of processor on the board."""
         return list(dict.fromkeys(node.processor for node in self.nodes))
+
+    def with_processors(self, change: Callable[[Processor], Processor]) -> Self:
+        """This board, with each node's processor replaced by `change(processor)`."""
+        changed = {processor: change(processor) for processor in self.processors}
+        nodes = tuple(replace(node, processor=changed[node.processor]) for node in self.nodes)
+        return replace(self, nodes=nodes)
 
     def to_json(self) -> dict[str, Any]:
         """The whole board as plain values, in bytes and seconds."""
@@ -124,7 +123,7 @@ class Board(Circuit, Tabular):
         }
 
     def tables(self) -> list[Table]:
-        hops = self.routes.hops
+        hops = self.hops_from(self.host)
         nodes = [
             [
                 node.name,
@@ -135,20 +134,23 @@ class Board(Circuit, Tabular):
                 "all" if node.stages is None else ", ".join(sorted(node.stages)) or "none",
                 str(away),
             ]
-            for node, away in zip(self.nodes[:_SHOWN], hops[self.host], strict=False)
+            for node, away in zip(self.nodes[:MOST_ROWS], hops, strict=False)
         ]
-        links = [[*self.ends(k), units.rate_text(self.rate(k))] for k in self.links[:_SHOWN]]
+        links = [[*self.ends(k), units.rate_text(self.rate(k))] for k in self.links[:MOST_ROWS]]
+        reach = f"The longest route from it has {counted(hops.max(), 'hop')}"
+        if len(self) <= MOST_ROWS:  # a search from every node takes quadratic time
+            longest = max(self.hops_from(node).max() for node in range(len(self)))
+            reach = f"The board's longest route has {counted(longest, 'hop')}"
         summary = (
-            f"Input enters node {self.nodes[self.host].name}, the host, at "
-            f"{units.rate_text(self.host_bandwidth)}. The longest route has "
-            f"{counted(hops.max(), 'hop')}. The nodes run {CODE_NAMES[self.code]}."
+            f"{cut_short(len(self))}\nInput enters at the I/O node, {self.nodes[self.host].name}, "
+            f"at {units.rate_text(self.host_bandwidth)}. {reach}. "
+            f"The nodes run {CODE_NAMES[self.code]}."
         )
-        columns = ["node", "processor", "cycle", "memory", "wait states", "stages", "hops to host"]
+        columns = ["node", "processor", "cycle time", "memory", "wait states", "stages"]
+        title = f"Board {self.name} ({self.size})"
         tables = [
-            Table(
-                f"Board {self.name} ({self.size})", columns, nodes, _left_out(self.nodes) + summary
-            ),
-            Table("Links", ["end", "end", "rate"], links, _left_out(self.links)),
+            Table(title, [*columns, "hops to I/O node"], nodes, summary.strip()),
+            Table("Links", ["node:port", "node:port", "rate"], links, cut_short(len(self.links))),
             cost_table(self.processors),
         ]
         return [table for table in tables if table.rows]
@@ -157,5 +159,6 @@ class Board(Circuit, Tabular):
         return board_svg(self) + super()._repr_html_()
 
 
-def _left_out(items: Collection[object]) -> str:
-    return f"These are the first {_SHOWN} of {len(items):,}.\n" if len(items) > _SHOWN else ""
+def cut_short(count: int, which: str = "first") -> str:
+    """The note under a table that shows only `MOST_ROWS` of `count` rows; empty if all fit."""
+    return f"These are the {which} {MOST_ROWS} of {count:,}." if count > MOST_ROWS else ""

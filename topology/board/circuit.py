@@ -4,6 +4,8 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from c40face.topology.board.processors import CODES, DEFAULT, Processor
 
 if TYPE_CHECKING:
@@ -28,7 +30,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Link:
-    """Joins port `ports[i]` of node `nodes[i]`. `bandwidth` is a slow cable's, in bytes/s."""
+    """Joins port `ports[i]` of node `nodes[i]`. A slow cable has a `bandwidth`, in bytes/s."""
 
     nodes: tuple[int, int]
     ports: tuple[int, int]
@@ -37,10 +39,11 @@ class Link:
 
 @dataclass(frozen=True, repr=False)
 class Circuit:
-    """Nodes and links. Input enters node `host` at `host_bandwidth`, by default one port's rate.
+    """Nodes and links. `host` is the *I/O node*, where input enters and results end up.
 
-    `code` says how the nodes' programs are written: in "assembly", or in "c". `mapping` is the
-    default of the recognisers' option of that name, on this board.
+    Input enters at `host_bandwidth`, by default one port's rate, and takes no port. `code` says how
+    the nodes' programs are written: in "assembly", or in "c". `mapping` is this board's default for
+    the recognisers' option of that name.
     """
 
     name: str
@@ -60,6 +63,7 @@ class Circuit:
         return len(self.nodes)
 
     def __getstate__(self) -> dict[str, Any]:
+        """The fields alone: cached tables, such as the routes, are too large to send."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def ends(self, link: Link | int) -> list[str]:
@@ -73,8 +77,28 @@ class Circuit:
         return min(ports, link.bandwidth or ports)
 
     @cached_property
+    def neighbours(self) -> list[list[tuple[int, int]]]:
+        """For each node, a port and the node that it leads to, for each of its links."""
+        neighbours: list[list[tuple[int, int]]] = [[] for _ in self.nodes]
+        for link in self.links:
+            for node, port, other in zip(link.nodes, link.ports, link.nodes[::-1], strict=True):
+                neighbours[node].append((port, other))
+        return neighbours
+
+    def hops_from(self, start: int) -> np.ndarray:
+        """The fewest links from `start` to each node, or -1: a row of `routes.hops`, made alone."""
+        hops, queue = [-1] * len(self), [start]
+        hops[start] = 0
+        for node in queue:  # which grows meanwhile
+            for _, other in self.neighbours[node]:
+                if hops[other] < 0:
+                    hops[other] = hops[node] + 1
+                    queue.append(other)
+        return np.array(hops)
+
+    @cached_property
     def routes(self) -> "Routes":
         """The shortest route between every two nodes."""
         from c40face.topology.board.routes import shortest_routes  # brings numba in
 
-        return shortest_routes(len(self), [link.nodes for link in self.links])
+        return shortest_routes(len(self), tuple(tuple(link.nodes) for link in self.links))

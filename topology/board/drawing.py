@@ -13,11 +13,10 @@ from c40face.topology.board.circuit import Circuit
 from c40face.topology.board.positions import positions
 
 _INK, _MUTED, _WIRE = "#1c2530", "#5d6b7a", "#9aa7b5"
-_HEAT = np.array([(196, 205, 215), (240, 190, 90), (226, 118, 45), (178, 34, 44)])
+_HEAT = np.array([(196, 205, 215), (240, 190, 90), (226, 118, 45), (178, 34, 44)])  # idle to busy
 _WIDTH, _HEIGHT = 640, 600  # the most that the nodes take up, in pixels
 _ROOMY = 150  # pixels between neighbours when there is space
 _DETAILED, _NAMED = 90, 24  # the least spacing at which ports, and names, are written
-_TANGLED, _PACKED = 32, range(65, 257)  # numbers of nodes
 _LEGEND = 340, 44  # its width and height, before it is scaled to the picture
 
 
@@ -27,7 +26,7 @@ def board_svg(board: Circuit, load: ArrayLike | None = None, busy: ArrayLike | N
     A colour means the same share in every drawing. Elements say which `data-node` or `data-link`
     they are.
     """
-    points = _places(board)
+    points = positions(board)
     spacing = min(_ROOMY, *(np.array([_WIDTH, _HEIGHT]) / (points.max(axis=0) + 1)))
     size = (points.max(axis=0) + 1) * spacing + 20
     width = max(size[0], 360)
@@ -39,7 +38,7 @@ def board_svg(board: Circuit, load: ArrayLike | None = None, busy: ArrayLike | N
         *_nodes(board, points, spacing, None if busy is None else np.asarray(busy, float)),
         f'<g class="key" transform="translate({width / 2:.0f} {size[1] + 4:.0f}) '
         f'scale({zoom:.2f})" font-size="11">',
-        *_legend(shares, busy is not None),
+        *_legend(coloured=shares is not None, shaded=busy is not None),
         "</g>",
     ]
     box = f"{width:.0f} {size[1] + zoom * _LEGEND[1]:.0f}"
@@ -50,36 +49,20 @@ def board_svg(board: Circuit, load: ArrayLike | None = None, busy: ArrayLike | N
     )
 
 
-def _places(board: Circuit) -> np.ndarray:
-    """`positions`, packed so that a large board's nodes stay large enough to be named."""
-    count = len(board)
-    if count > _TANGLED and len(board.links) > 2 * count:  # it shows no shape, so rows will do
-        row, column = np.divmod(np.arange(count), np.ceil(np.sqrt(count)))
-        return np.column_stack([column, row])
-    points, side = positions(board), int(np.ceil(np.sqrt(1.5 * count)))
-    if count not in _PACKED or points.max() <= side or not (points % 1).any():  # a grid stays
-        return points
-    # From the middle outward, each node takes the nearest free cell of a grid.
-    points = points * (side - 1) / np.maximum(points.max(axis=0), 1)
-    free = np.indices((side, side), float).reshape(2, -1).T
-    for node in np.linalg.norm(points - points.mean(axis=0), axis=1).argsort():
-        cell = np.linalg.norm(free - points[node], axis=1).argmin()
-        points[node], free[cell] = free[cell], np.inf
-    return points - points.min(axis=0)
-
-
 def _links(
     board: Circuit, points: np.ndarray, spacing: float, load: np.ndarray | None
 ) -> Iterator[str]:
     pairs = [frozenset(link.nodes) for link in board.links]
     total, drawn = Counter(pairs), Counter[frozenset[int]]()
     heat = np.zeros(len(pairs)) if load is None else load.clip(0, 1)
+    blocked = _through_nodes(np.array([k.nodes for k in board.links], int).reshape(-1, 2), points)
     for number in heat.argsort(kind="stable"):  # the busiest on top
         link, pair = board.links[number], pairs[number]
         start, end = points[list(link.nodes)]
+        # A link bends aside for others between the same two nodes, and for a node in its way.
         offset = 0.3 * (drawn[pair] - (total[pair] - 1) / 2)
         drawn[pair] += 1
-        if _crosses_a_node(start, end, points, spacing):
+        if blocked[number]:
             offset += 0.9
         across = (end - start)[::-1] * [1, -1] / np.linalg.norm(end - start)
         across *= 1 if link.nodes[0] < link.nodes[1] else -1
@@ -99,12 +82,13 @@ def _links(
             yield _port(link.ports[1], end, bend, start, spacing)
 
 
-def _crosses_a_node(start: np.ndarray, end: np.ndarray, points: np.ndarray, spacing: float) -> bool:
-    """Whether a level or upright link runs through another node, as a torus's long ones do."""
-    span = np.abs(end - start)
-    if span.min() > 1 or span.max() < 1.5 * spacing:
-        return False
-    return bool((np.abs(points - (start + end) / 2) < span / 2 + 1).all(axis=1).sum() > 2)
+def _through_nodes(ends: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Whether each link is level or upright with a node in its way, as a torus's long ones are."""
+    found = np.zeros(len(ends), bool)
+    for along, across in (points.round().T, points.round().T[::-1]):
+        place = np.lexsort((along, across)).argsort()  # of each node, line by line
+        found |= (np.ptp(across[ends], axis=1) == 0) & (np.ptp(place[ends], axis=1) > 1)
+    return found
 
 
 def _port(port: int, start: np.ndarray, bend: np.ndarray, end: np.ndarray, spacing: float) -> str:
@@ -129,7 +113,8 @@ def _nodes(
     longest = max(len(node.name) for node in board.nodes)
     for number, (node, (x, y)) in enumerate(zip(board.nodes, points, strict=True)):
         share = 0.0 if busy is None else busy[number]
-        title = f"{node.name}, {node.processor.name}" + ", the host node" * (number == board.host)
+        title = f"{node.name}, {node.processor.name}"
+        title += ", the I/O node" if number == board.host else ""
         title += "" if busy is None else f", busy {share:.1%}"
         outline = (_INK, 2.6) if number == board.host else (_MUTED, min(1.2, spacing / 30))
         yield (
@@ -155,10 +140,10 @@ def _label(text: str, y: float, size: float, half_width: float, style: str = "")
     return f'<text y="{y:.1f}" font-size="{size:.1f}" fill="{_INK}" {style}>{_safe(text)}</text>'
 
 
-def _legend(load: np.ndarray | None, shaded: bool) -> Iterator[str]:
-    note = "Heavy outline: the host node." + " Darker nodes are busier." * shaded
+def _legend(*, coloured: bool, shaded: bool) -> Iterator[str]:
+    note = "Heavy outline: the I/O node." + (" Darker nodes are busier." if shaded else "")
     yield f'<text y="28" fill="{_MUTED}">{note}</text>'
-    if load is not None:
+    if coloured:
         for step in range(20):
             yield f'<rect x="{7 * step - 70}" width="7.5" height="8" fill="{_hot(step / 19)}"/>'
         yield f'<text x="-78" y="8" text-anchor="end" fill="{_MUTED}">link idle</text>'

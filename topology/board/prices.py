@@ -9,19 +9,18 @@ from c40face.kernels.work import OPERATIONS
 from c40face.topology.board.circuit import Node
 from c40face.topology.board.processors import ASSUMED, cost_name, other_code
 
-_PARTS = 4  # all cycles; those of assumed costs; those of waiting for memory; all in the other code
+_PARTS = 4  # as `Board.cycles` lists them
 
 
 class Prices:
     """The cycles of each operation on each of `nodes`, whose programs are written in `code`."""
 
     def __init__(self, nodes: Sequence[Node], code: str) -> None:
-        kinds: dict[Node, int] = {}
+        kinds: dict[Node, int] = {}  # nodes of one processor and wait states share a row
         alike = (Node("", node.processor, wait_states=node.wait_states) for node in nodes)
         self._kind = np.array([kinds.setdefault(node, len(kinds)) for node in alike])
-        self._table = np.array(
-            [[_parts(n, code, name) for name in OPERATIONS] for n in kinds], float
-        )
+        table = [[_parts(node, code, name) for name in OPERATIONS] for node in kinds]
+        self._table = np.array(table, float)
 
     def of(self, node: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """The parts, int64 (4, ...), rounded up, of `counts` (..., operations) on each `node`."""
@@ -35,7 +34,10 @@ class Prices:
 
 
 def price(node: Node, code: str, operation: str) -> float:
-    """The cycles of one operation."""
+    """The cycles of one operation.
+
+    A read of external memory costs the wait states, and a write one cycle more.
+    """
     if name := cost_name(operation, code):
         return getattr(node.processor, name)
     return {"cycles": 1, "read": node.wait_states, "write": node.wait_states + 1}.get(operation, 0)
@@ -59,5 +61,5 @@ def _price(which: np.ndarray, counts: np.ndarray, table: np.ndarray, cycles: np.
             waiting += count * table[kind, operation, 2]
             other += count * table[kind, operation, 3]
         for part, total in enumerate((whole, assumed, waiting, other)):
-            # The log refuses what is negative, as this makes all that is not a sound count.
+            # A negative, huge or NaN total becomes -1, which the log refuses.
             cycles[part, i] = np.ceil(total) if 0 <= total < 2.0**62 else -1

@@ -8,10 +8,9 @@ from c40face.topology.rows import WORD_BYTES
 
 TOKEN_PORTS = (0, 1, 2)  # these hold the token after reset, so a link joins one of them...
 OTHER_PORTS = (3, 4, 5)  # ...to one of these
-MAX_WAIT_STATES = 1000
 CODE_NAMES = {"assembly": "hand-written assembly", "c": "compiled C"}  # how programs are written
 CODES = tuple(CODE_NAMES)
-# What a message costs each end: with no operating system, and with Helios's interrupts of 52.
+# What a message costs each end: with no operating system, and with Helios's 52-cycle interrupt.
 MESSAGES: dict[str, dict[str, Any]] = {
     "bare": {"startup_cycles": 15, "receive_cycles": 0},
     "helios": {"startup_cycles": 15 + 52, "receive_cycles": 15 + 52},
@@ -53,13 +52,18 @@ class Processor:
         return WORD_BYTES / (self.word_cycles * self.cycle_seconds)
 
 
-# field: (what it pays for, status, basis)
+# field: (what it pays for, status, basis). A cost is "sourced" if it stands in the document named,
+# "derived" if it follows from such figures, and "assumed" if it is an estimate.
 COSTS = {
     "word_cycles": ("a word through a port", "derived", "the ports' peak rate"),
-    "token_cycles": ("turning a link round", "assumed", "a short handshake"),
-    "dma_cycles": ("a word by DMA, all channels together", "sourced", "TMS320C4x User's Guide"),
+    "token_cycles": ("reversing a link's direction", "assumed", "a short handshake"),
+    "dma_cycles": (
+        "a word by DMA, over all of a node's links",
+        "sourced",
+        "TMS320C4x User's Guide",
+    ),
     "startup_cycles": ("starting a transfer", "derived", "the send path of Helios"),
-    "receive_cycles": ("taking a transfer in", "derived", "DMA needs no CPU; Helios takes 67"),
+    "receive_cycles": ("receiving a transfer", "derived", "DMA needs no CPU"),
     "arithmetic": ("add, multiply or multiply-accumulate", "sourced", "TI's data sheet"),
     "compare": ("compare, and keep or swap", "assumed", "a compare and a conditional load"),
     "divide": ("a division, inline", "derived", "instructions in GCC's C4x library"),
@@ -79,8 +83,8 @@ COSTS = {
 }
 ASSUMED = frozenset(name for name, (_, status, _) in COSTS.items() if status == "assumed")
 
-# A part's suffix is its input clock in MHz, and a cycle takes two ticks of it. The data sheet's
-# 33 ns is therefore 1/30 µs, rounded.
+# A part's suffix is its input clock in MHz, and a cycle takes two ticks of it. TI's data sheets,
+# SPRS038 and SPRS031, round 1/30 µs to 33 ns.
 _C44_PORTS = (1, 2, 4, 5)
 PROCESSORS = {
     processor.name: processor
@@ -100,17 +104,22 @@ def other_code(code: str) -> str:
 
 
 def cost_name(operation: str, code: str) -> str | None:
-    """The processor's field that prices an operation in this kind of code, if any does."""
+    """The processor's field that prices an operation in this kind of code, if any does.
+
+    The operations "assembly" and "c" are instructions that only that kind of code has.
+    """
     if operation in CODES:
         return "arithmetic" if operation == code else None
     return next((name for name in (f"{code}_{operation}", operation) if name in COSTS), None)
 
 
 def cost_table(processors: list[Processor]) -> Table:
-    """Every cost of these processors, with its status."""
+    """Every cost of these processors, with where it comes from."""
     rows = []
-    for name, (purpose, status, _) in COSTS.items():
+    for name, (purpose, status, basis) in COSTS.items():
         costs = [getattr(processor, name) for processor in processors]
         changed = set(costs) != {getattr(DEFAULT, name)}
-        rows.append([name, purpose, *(f"{c:g}" for c in costs), "yours" if changed else status])
-    return Table("Costs in cycles", ["cost", "of", *(p.name for p in processors), "status"], rows)
+        source = "set for this board" if changed else f"{status}: {basis}"
+        rows.append([name, purpose, *(f"{cost:g}" for cost in costs), source])
+    columns = ["key", "what it pays for", *(p.name for p in processors), "source"]
+    return Table("Costs in cycles", columns, rows)

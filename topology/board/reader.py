@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections import ChainMap, Counter
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,15 +17,7 @@ from c40face.errors import InputError
 from c40face.spelling import find, plain, suggest
 from c40face.topology.board import Board, units, wiring
 from c40face.topology.board.circuit import MAX_NODES, Link, Node
-from c40face.topology.board.processors import (
-    CODES,
-    COSTS,
-    DEFAULT,
-    MAX_WAIT_STATES,
-    MESSAGES,
-    PROCESSORS,
-    Processor,
-)
+from c40face.topology.board.processors import CODES, COSTS, DEFAULT, MESSAGES, PROCESSORS, Processor
 
 FORMAT = 1
 MAX_BYTES = 4 * 2**20
@@ -38,8 +30,8 @@ _SIZE = str, 'a size with its unit, in quotes, such as "4 MiB"'
 _RATE = str, 'a rate with its unit, in quotes, such as "12 MB/s"'
 _CYCLES = Annotated[float, Meta(ge=0, le=1e6)], "a number of cycles from 0 to a million"
 _WORD_CYCLES = Annotated[float, Meta(ge=1e-3, le=1e6)], "a number of cycles from 0.001 to a million"
-_WHOLE_CYCLES = Annotated[int, Meta(ge=0, le=10**6)], "a whole number up to a million"
-_WAITS = Annotated[int, Meta(ge=0, le=MAX_WAIT_STATES)], f"a whole number up to {MAX_WAIT_STATES}"
+_WHOLE_CYCLES = Annotated[int, Meta(ge=0, le=10**6)], "a whole number from 0 to a million"
+_WAITS = Annotated[int, Meta(ge=0, le=1000)], "a whole number from 0 to 1000"
 _CHOICES: dict[str, Collection[str]] = {
     "code": CODES,
     "messages": MESSAGES,
@@ -91,7 +83,7 @@ _MEASURES: dict[str, tuple[Callable[[str], float], str, str]] = {
 def read_board(path: str | Path) -> Board:
     """The board that a topology file describes."""
     try:
-        # Opened the usual way, a pipe that nothing writes to would be waited for for ever.
+        # A plain `open` would hang on a pipe that nothing writes to.
         with open(path, "rb", opener=lambda name, how: os.open(name, how | os.O_NONBLOCK)) as file:
             os.set_blocking(file.fileno(), True)
             content = file.read(MAX_BYTES + 1)
@@ -120,13 +112,13 @@ def parse_board(text: str, path: Path = Path("board")) -> Board:
 
 
 class _Reader:
-    """Goes on past a fault, with a harmless value in its place, to find the others."""
+    """Reads one file. It goes on past a fault, with a harmless value, to find the others."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.faults: list[str] = []
         self.processors: dict[str, Processor] = {}
-        self.aliases: dict[str, str] = {}  # spares a search of all nodes for each end of a link
+        self.aliases: dict[str, str] = {}  # nodes' names by their plain spelling, for quick look-up
 
     def board(self, document: dict[str, Any]) -> Board:
         if isinstance(version := document.get("format"), int) and version > FORMAT:
@@ -148,16 +140,8 @@ class _Reader:
             host = _chosen(str(top.get("host", nodes[0].name)), index, "node")
         links = {n: self.link(n, table, index) for n, table in enumerate(top.get("links", []), 1)}
         sound = {number: link for number, link in links.items() if link}
-        name, rate = top.get("name", self.path.stem), top.get("host_bandwidth", 0.0)
-        board = Board(
-            name,
-            nodes,
-            tuple(sound.values()),
-            host,
-            rate,
-            top.get("code", CODES[0]),
-            top.get("mapping"),
-        )
+        given = {key: top[key] for key in ("host_bandwidth", "code", "mapping") if key in top}
+        board = Board(top.get("name", self.path.stem), nodes, tuple(sound.values()), host, **given)
         # A link that could not be read would make its nodes look cut off.
         islands = wiring.islands(board) if len(sound) == len(links) else ()
         if faults := [*self.faults, *wiring.link_faults(board, list(sound)), *islands]:
@@ -167,12 +151,12 @@ class _Reader:
     def define(self, name: str, table: object, messages: dict[str, Any]) -> None:
         """Add a processor, or change the one of that name."""
         given = self.entries(f"processor {name}", table, _PROCESSOR)
-        name = find(name, PROCESSORS) or name
+        name = _part_name(name)
         base = self.processors.get(name, replace(DEFAULT, **messages))
         with self.at(f"processor {name}"):
             timed = given.keys() & {"cycle", "cycle_seconds"}
             if "base" in given:
-                base = _chosen(given.pop("base"), self.processors, "processor")
+                base = _chosen(_part_name(given.pop("base")), self.processors, "processor")
             elif name not in self.processors and not timed:
                 raise ValueError('a new processor needs cycle = "40 ns" or base = "C40-50"')
             if len(timed) > 1:
@@ -185,31 +169,27 @@ class _Reader:
     def nodes(self, top: dict[str, Any]) -> tuple[Node, ...]:
         tables = top.get("nodes", {})
         if not 0 < len(tables) <= MAX_NODES:
-            fault = (
-                f"it has {len(tables):,} nodes, and the limit is {MAX_NODES:,}"
-                if tables
-                else "it has no nodes. List them under [nodes], as in root = {}"
-            )
-            raise wiring.refusal(self.path, [*self.faults, fault])
+            many = f"it has {len(tables):,} nodes, and the limit is {MAX_NODES:,}"
+            none = "it has no nodes. List them under [nodes], as in root = {}"
+            raise wiring.refusal(self.path, [*self.faults, many if tables else none])
         usual = self.processor("", top, self.processors[DEFAULT.name])
         nodes = []
         for name, table in tables.items():
             with self.at(f'node "{name[:100]}"'):
                 if not re.fullmatch(r"(?! )[^:]{1,100}(?<! )", name) or not name.isprintable():
-                    raise ValueError("use 1 to 100 characters, with no colon or outer space")
+                    raise ValueError("a name has 1 to 100 characters, no colon, and no outer space")
             given = self.entries(f"node {name}", table, _NODE)
             processor = self.processor(f"node {name}", given, usual)
             stages = given.get("stages")
             stages = None if stages is None else frozenset(s.strip().lower() for s in stages)
-            own = ChainMap(given, top)
-            nodes.append(
-                Node(name, processor, own.get("memory"), stages, own.get("wait_states", 0))
-            )
+            own = top | given
+            memory, wait_states = own.get("memory"), own.get("wait_states", 0)
+            nodes.append(Node(name, processor, memory, stages, wait_states))
         return tuple(nodes)
 
     def processor(self, place: str, given: dict[str, Any], usual: Processor) -> Processor:
         with self.at(place):
-            name = re.sub("(?i)^TMS320(?=C4)", "", given.get("processor", usual.name))
+            name = _part_name(given.get("processor", usual.name))
             return _chosen(name, self.processors, "processor")
         return usual
 
@@ -217,32 +197,30 @@ class _Reader:
         before = len(self.faults)
         given = self.entries(f"link {number}", table, _LINK)
         ends = []
-        with self.at(f"link {number}"):
-            if "ends" not in given and len(self.faults) == before:
-                raise ValueError(f"it needs ends: {_LINK['ends'][1]}")
+        if "ends" not in given and len(self.faults) == before:
+            self.note(f"link {number}", f"it needs ends: {_LINK['ends'][1]}")
         for end in given.get("ends", ()):
             with self.at(f"link {number}"):
                 node, _, port = (part.strip() for part in end.rpartition(":"))
                 if not node or not re.fullmatch(r"\d{1,9}", port):
                     raise ValueError(f'"{end}" is not an end. Write node:port, as in "root:0"')
-                ends.append(
-                    (_chosen(self.aliases.get(plain(node), node), index, "node"), int(port))
-                )
+                name = node if node in index else self.aliases.get(plain(node), node)
+                ends.append((_chosen(name, index, "node"), int(port)))
         if len(ends) < 2:
             return None
         (a, port_a), (b, port_b) = ends
         return Link((a, b), (port_a, port_b), given.get("bandwidth"))
 
     def entries(self, place: str, table: object, keys: _Keys) -> dict[str, Any]:
-        """The sound entries of a table, under their proper keys and in bytes and seconds."""
+        """The valid entries of a table, under their proper keys and in bytes and seconds."""
         given: dict[str, Any] = {}
         if not isinstance(table, dict):
-            self.note(place, "must be a table, such as {}")
+            self.note(place, "must be a table: write {} or { key = value }")
             return given
         for typed, value in table.items():
             with self.at(place):
                 if (key := plain(typed)) not in keys:
-                    raise ValueError(f'unknown key "{typed}". {_advice(typed, keys)}')
+                    raise ValueError(f'unknown key "{typed}". {_key_hint(typed, keys)}')
                 if key in given:
                     raise ValueError(f"{key} is given twice. Keep one")
                 given[key] = _value(key, value, *keys[key])
@@ -263,7 +241,7 @@ class _Reader:
 
 
 def setting(key: str, value: object) -> Any:
-    """What `value` means for a key at the top of a file. Raises ValueError if it is not sound."""
+    """`value` as a top-level `key` of a file would read it. Raises ValueError if it is wrong."""
     return _value(key, value, *_BOARD[key])
 
 
@@ -288,13 +266,18 @@ def _value(key: str, value: object, kind: Any, description: str) -> Any:
     return amount
 
 
+def _part_name(typed: str) -> str:
+    """A built-in processor's name for any spelling of it, such as "tms320c40-50"; else `typed`."""
+    return find(re.sub("(?i)^TMS320", "", typed), PROCESSORS) or typed
+
+
 def _chosen(typed: str, things: dict[str, Any], what: str) -> Any:
     if (name := find(typed, things)) is None:
         raise ValueError(f'there is no {what} "{typed}". {suggest(typed, things)}')
     return things[name]
 
 
-def _advice(typed: str, keys: Collection[str]) -> str:
+def _key_hint(typed: str, keys: Collection[str]) -> str:
     if plain(typed) in _BOARD:
         return "It belongs at the top of the file, above the first [table]"
     return suggest(typed, keys)

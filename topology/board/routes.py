@@ -1,7 +1,7 @@
-"""Shortest routes between all nodes, which depend on the wiring alone."""
+"""Routes between all nodes. Each has the fewest hops, whatever the rates of its links."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,13 +20,15 @@ class Routes:
     hops: np.ndarray
 
 
-def shortest_routes(count: int, pairs: Sequence[tuple[int, int]]) -> Routes:
+@lru_cache(1)  # advice replays the same wiring with other processors
+def shortest_routes(count: int, pairs: tuple[tuple[int, ...], ...]) -> Routes:
     """The routes among `count` nodes that are linked in `pairs`. Unconnected nodes get -1."""
     ends = np.array(pairs, np.int64).reshape(-1, 2)
     arcs = np.unique(np.concatenate([ends @ [count, 1], ends @ [1, count]]))
     starts = np.searchsorted(arcs, np.arange(count + 1) * count)
     toward, hops = np.full((2, count, count), -1, np.int16)
-    _grow_trees(starts, arcs % count, toward, hops, *np.zeros((4, count + len(arcs)), np.int64))
+    scratch = np.zeros((4, count + len(arcs)), np.int64)
+    _grow_trees(starts, arcs % count, toward, hops, *scratch)
     return Routes(toward, hops)
 
 

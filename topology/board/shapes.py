@@ -1,13 +1,14 @@
 """Regular boards, named as in "mesh:4x4". A new shape is a function and a row of `SHAPES`.
 
-A shape lists *arrows*. An arrow leaves by a port that holds the token and enters by one that does
-not, so at most three may leave a node and three enter it.
+A shape lists its links as *arrows*, each from one of ports 0-2 to one of ports 3-5. So at most
+three may leave a node, and three enter it. No shape links a pair twice: ring:2 is chain:2.
 """
 
 import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from c40face.errors import UsageError
 from c40face.spelling import suggest
@@ -30,12 +31,11 @@ def _mesh(*sides: int, wrap: bool = False) -> Arrows:
     return arrows
 
 
-def _torus(*sides: int) -> Arrows:
-    return _mesh(*sides, wrap=True)
+_torus = partial(_mesh, wrap=True)
 
 
 def _hypercube(dimensions: int) -> Arrows:
-    """Each node's arrows leave and enter in turn, dimension by dimension."""
+    """Arrows alternate in direction from one axis to the next, so at most three leave a node."""
     return [
         (node, node ^ 1 << axis)
         for node in range(2**dimensions)
@@ -68,26 +68,29 @@ def _compact(count: int) -> Arrows:
 
 @dataclass(frozen=True)
 class Shape:
-    """`arrows` takes up to `numbers` numbers, each from `least` to `most`."""
+    """A kind of board. Its name has any of `counts` numbers, each from `least` to `most`.
+
+    From those numbers, `arrows` gives its links and `nodes` its size.
+    """
 
     arrows: Callable[..., Arrows]
     example: str
     meaning: str
-    numbers: int = 1
+    counts: tuple[int, ...] = (1,)
     least: int = 1
     most: int = MAX_NODES
     nodes: Callable[..., int] = lambda *sides: math.prod(sides)
 
 
 SHAPES = {
-    "chain": Shape(_mesh, "chain:4", "N nodes in a row, with the host at one end"),
+    "chain": Shape(_mesh, "chain:4", "N nodes in a row, with the I/O node at one end"),
     "ring": Shape(_torus, "ring:8", "N nodes in a circle"),
-    "mesh": Shape(_mesh, "mesh:4x4", "a grid of up to three sides, with the host in a corner", 3),
-    "torus": Shape(_torus, "torus:4x4", "a mesh whose opposite edges are joined", 3),
+    "mesh": Shape(_mesh, "mesh:4x4", "a 2-D or 3-D grid, with the I/O node in a corner", (2, 3)),
+    "torus": Shape(_torus, "torus:4x4", "a mesh whose opposite edges are joined", (2, 3)),
     "hypercube": Shape(
-        _hypercube, "hypercube:6", "2^D nodes, for D from 0 to 6", 1, 0, 6, lambda d: 2**d
+        _hypercube, "hypercube:6", "2^D nodes, for D from 0 to 6", (1,), 0, 6, lambda d: 2**d
     ),
-    "tree": Shape(_tree, "tree:15", "a binary tree of N nodes, with the host at its root"),
+    "tree": Shape(_tree, "tree:15", "a binary tree of N nodes, with the I/O node at its root"),
     "full": Shape(_compact, "full:4", "up to 7 nodes, with every pair linked", most=7),
     "compact": Shape(_compact, "compact:12", "N nodes, with all six ports used for short routes"),
 }
@@ -100,7 +103,7 @@ def parse(text: str) -> tuple[str, list[int]]:
         raise UsageError(f'there is no shape "{typed}". {suggest(typed, SHAPES)}')
     spelt = SPELLING.fullmatch(text)
     sides = [int(side) for side in re.findall(r"\d+", spelt[2])] if spelt else []
-    if not min(shape.numbers, 2) <= len(sides) <= shape.numbers:
+    if len(sides) not in shape.counts:
         raise UsageError(f'"{text}" is not a board. Write it like {shape.example}: {shape.meaning}')
     if min(sides) < shape.least:
         raise UsageError(f"{text} has no nodes. Write it like {shape.example}")

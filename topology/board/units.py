@@ -5,6 +5,7 @@ import re
 from c40face.topology.rows import WORD_BYTES
 
 _QUANTITY = re.compile(r"\s*\+?([.,]?\d[\d.,_'’\s]{0,40}?(?:e[-+]?\d{1,2})?)\s*([^\d\s.,].*?)?\s*")
+# Digits in groups of three, as in 1,234.5 or 1.234,5. Group 1 or 3 is the mark between them.
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:(,)\d{3})+(\.\d*)?|[1-9]\d{0,2}(?:(\.)\d{3})+(,\d*)?")
 _SIZE = re.compile(r"([kmg]?)(i?)(b|bytes?|w|words?|bits?)")
 _TIMES = {"ns": 1e-9, "us": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1.0, "sec": 1.0, "min": 60.0}
@@ -13,8 +14,9 @@ _SPANS = dict.fromkeys(["", "/s", "/sec", "/second", "hz", "fps"], 1) | {"/min":
 
 def size(text: str) -> int:
     """Bytes. kB, MB and GB count in thousands; KiB, MiB, GiB and K or M words in 1,024s."""
-    number, unit = _split(text, '"4 MiB" or "64K words"')
-    return round(number * _bytes(unit, text, '"4 MiB" or "64K words"', binary_words=True))
+    example = '"4 MiB" or "64K words"'
+    number, unit = _split(text, example)
+    return round(number * _bytes(unit, text, example, binary_words=True))
 
 
 def rate(text: str) -> float:
@@ -25,11 +27,11 @@ def rate(text: str) -> float:
 
 
 def seconds(text: str) -> float:
-    """Seconds."""
     number, unit = _split(text, '"40 ns" or "500 ms"')
-    if unit.casefold() not in _TIMES:
+    if (scale := _TIMES.get(unit.casefold())) is None:
         raise ValueError(f'"{text}" needs a unit of time: ns, us, ms, s or min')
-    return number / round(1 / scale) if (scale := _TIMES[unit.casefold()]) < 1 else number * scale
+    # 1e9 is exact as a float and 1e-9 is not, so dividing gives the nearest value.
+    return number / round(1 / scale) if scale < 1 else number * scale
 
 
 def frequency(text: str) -> float:
@@ -57,7 +59,7 @@ def rate_text(bytes_a_second: float) -> str:
 
 
 def _split(text: str, example: str) -> tuple[float, str]:
-    """A positive number and its unit, without spaces."""
+    """A positive number and its unit. A decimal comma is a point, but "1,024" is refused."""
     wrong = ValueError(f'"{text}" is not a positive number with a unit, such as {example}')
     if len(text) > 100 or not (found := _QUANTITY.fullmatch(text)):
         raise wrong

@@ -14,14 +14,14 @@ _HEAD = """\
 # `--board FILE`. Remove the # before a setting to turn it on.
 format = {format}
 name = {name}
-host = {host}  # the node where input enters and results end up
+host = {host}  # the I/O node, where input enters and results end up
 processor = {processor}  # for every node that names none: {processors}
 # memory = "4 MiB"  # for every node that states none; without it there is no limit
 # wait_states = 1  # cycles that each access to external memory is held up; by default none
 code = {code}  # how the nodes' programs are written: "assembly", or "c" with a good compiler
-{mapping}  # for methods that have it: "split" each image among nodes, or "farm" whole ones
-# messages = "helios"  # pay what that operating system spends on each message
-{host_bandwidth}  # the rate at which input enters; by default one port's
+{mapping}  # "split" each image among the nodes, or "farm" out whole images
+# messages = "helios"  # charge each message the overhead of the Helios operating system
+{host_bandwidth}  # how fast input enters the I/O node; by default one port's rate
 """
 _PROCESSORS = """
 # Change any cost of a processor, or define your own. `c40face board show FILE` lists the costs.
@@ -41,33 +41,32 @@ _LINKS = """
 def board_text(board: Board) -> str:
     """A topology file that reads back as `board`."""
     usual = board.nodes[board.host].processor
-    own_rate = board.host_bandwidth != usual.port_bandwidth
-    rate = _quoted(units.rate_text(board.host_bandwidth))
+    rate, own_rate = board.host_bandwidth, board.host_bandwidth != usual.port_bandwidth
     head = _HEAD.format(
         format=FORMAT,
-        mapping=f"{'' if board.mapping else '# '}mapping = {_quoted(board.mapping or 'split')}",
+        mapping=_setting("mapping", board.mapping or "split", is_on=bool(board.mapping)),
         code=_quoted(board.code),
         name=_quoted(board.name),
         host=_quoted(board.nodes[board.host].name),
         processor=_quoted(usual.name),
         processors=", ".join(PROCESSORS),
-        host_bandwidth=f"{'' if own_rate else '# '}host_bandwidth = {rate}",
+        host_bandwidth=_setting("host_bandwidth", units.rate_text(rate), is_on=own_rate),
     )
     lines = [head + _PROCESSORS.rstrip()]
     lines += [_processor(p) for p in board.processors if p != PROCESSORS.get(p.name)]
     lines += [_NODES, *(_node(node, usual) for node in board.nodes), _LINKS]
     for link in board.links:
-        cable = (
-            f"bandwidth = {_quoted(units.rate_text(link.bandwidth))}\n" if link.bandwidth else ""
-        )
-        lines.append(f"[[links]]\nends = {_quoted(board.ends(link))}\n{cable}")
+        lines += ["[[links]]", _setting("ends", board.ends(link))]
+        if link.bandwidth:
+            lines.append(_setting("bandwidth", units.rate_text(link.bandwidth)))
+        lines.append("")
     return "\n".join(lines).rstrip() + "\n"
 
 
 def _processor(processor: Processor) -> str:
     base = asdict(PROCESSORS.get(processor.name, DEFAULT))
     lines = [
-        f"{key} = {_quoted(value)}"
+        _setting(key, value)
         for key, value in asdict(processor).items()
         if key == "cycle_seconds" or (key != "name" and value != base[key])
     ]
@@ -81,8 +80,12 @@ def _node(node: Node, usual: Processor) -> str:
         "wait_states": node.wait_states or None,
         "stages": None if node.stages is None else sorted(node.stages),
     }
-    inside = ", ".join(f"{key} = {_quoted(v)}" for key, v in own.items() if v is not None)
-    return f"{_key(node.name)} = {{{f' {inside} ' if inside else ''}}}"
+    inside = ", ".join(_setting(key, v) for key, v in own.items() if v is not None)
+    return f"{_key(node.name)} = " + ("{ " + inside + " }" if inside else "{}")
+
+
+def _setting(key: str, value: object, is_on: bool = True) -> str:
+    return f"{'' if is_on else '# '}{key} = {_quoted(value)}"
 
 
 def _key(name: str) -> str:

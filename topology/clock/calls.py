@@ -11,10 +11,10 @@ import numpy as np
 
 from c40face.topology.clock.records import record
 
-SLACK_WORDS = 16  # what the two FIFOs of a link hold, one way
-ANY = -1  # as a source or a tag. The tags below it are the collectives', and it does not match them
+SLACK_WORDS = 16  # what a link's two FIFOs hold one way; each sender has this *slack* per receiver
+ANY = -1  # as a source or a tag. Lower tags belong to the collectives, and ANY does not match them
 
-# What a record says. NOW only reports the time at which the node gets there, and so does PRINT.
+# The kinds of call. NOW and PRINT only report the time at which the node gets there.
 WORK, SEND, RECEIVE, WAIT, NOW, PRINT, END = range(7)
 
 # The flags that a node sets: it waits until the call is DONE; it wants an `answer` from the clock.
@@ -23,11 +23,14 @@ BLOCKS, ASKS = 1, 2
 # left on slack alone. A send is DONE when its node is rid of the data, a receive when it has it.
 OFFERED, LAUNCHED, BUFFERED, ARRIVED, DONE = 4, 8, 16, 32, 64
 
-# amount: cycles or words. site: the file and line of the call. partner: at first a *ticket*, which
-# is the number among its rank's calls of this one or, for WAIT, of the one that it waits for; then
-# the call that this is matched with. The clock's notes: next, in the thread; link, behind, in the
-# lists of a `PAIR`; leaving, in the queue for the links; task; turn, seen: when the call was made,
-# and when its receiver could see it.
+# amount   cycles or words
+# site     the file and line of the call
+# partner  as logged, a *ticket*: the call's number among its rank's or, for WAIT, that of the call
+#          that it waits for. Once a send and a receive are matched, each has the other's index.
+# The clock's notes:
+# next     the thread's next call         link, behind  the next call in a list of a `PAIR`
+# task     the replay's task for it       leaving       the next message in the queue for the links
+# turn     when the call was made         seen          when its receiver could first see it
 NOTES = ("next", "link", "behind", "leaving", "task", "turn", "seen")
 CALL = np.dtype(
     [("amount", "f8"), ("tag", "i4"), ("site", "i4"), ("partner", "i4")]

@@ -189,7 +189,7 @@ def _find(calls: Any, pair: Any, which: int, tag: int) -> tuple[int, int]:
     index, before = pair.first[which], 0
     while index:
         other = calls[index].tag
-        if other == tag or min(other, tag) == ANY:
+        if other == tag or min(other, tag) == ANY:  # one is ANY, and neither is a collective's
             break
         index, before = calls[index].link, index
     return index, before

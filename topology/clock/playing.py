@@ -19,8 +19,8 @@ from c40face.topology.clock.calls import (
     WORK,
     Playback,
 )
-from c40face.topology.clock.records import NONE, TASK
-from c40face.topology.clock.replay import Replay, Replayed
+from c40face.topology.clock.records import NONE, TASK, pair_table
+from c40face.topology.clock.replay import NANOSECONDS, Replay, Replayed
 from c40face.topology.clock.threads import FULL, STARVED, advance, take_in
 
 FIRST_PIECES = 1 << 16
@@ -31,7 +31,10 @@ _PAIRS, _ANSWERS, _TASKS, _NEEDED = (
 
 
 class Threads:
-    """One replay of the calls that so many `ranks` log. It notes them in the array `calls`."""
+    """One replay of the calls that so many `ranks` log, kept in the array `calls`.
+
+    `most` is the number of pieces to keep before any are forgotten.
+    """
 
     def __init__(self, replay: Replay, calls: np.ndarray, ranks: int = 1, most: int = 0) -> None:
         nodes = len(replay.board)
@@ -50,10 +53,10 @@ class Threads:
             threads,
             np.full(nodes, NONE),
             np.zeros(1, PAIR),
-            np.zeros((nodes, nodes + 1), np.int32),
+            pair_table(nodes, nodes + 1),
             np.zeros(0, ANSWER),
         )
-        self._counts = tally.view(np.int64).data
+        self._counts = tally.view(np.int64).data  # far quicker to read than a record's fields
         self._places = [np.zeros(0, np.int32) for _ in range(ranks)]
         self._tickets, self._count, self._asking = [0] * ranks, nodes + 1, 0
         self._take_in = _typed(take_in, self.program, calls, self._places[0], 0)
@@ -61,11 +64,11 @@ class Threads:
 
     @property
     def calls(self) -> np.ndarray:
-        """All so far. Keep no such view, since the array grows in place."""
+        """The calls so far. Do not keep this view: the array moves as it grows."""
         return self.program.calls[: self._count]
 
     def take(self, rank: int, logged: Any) -> int:
-        """Add a rank's next calls, given as bytes. Returns their indices less their tickets."""
+        """Add a rank's next calls, given as bytes. Returns the offset from ticket to index."""
         program, first, ticket = self.program, self._count, self._tickets[rank]
         count, places = len(logged) // CALL.itemsize, self._places[rank]
         self._count, self._tickets[rank] = first + count, ticket + count
@@ -88,8 +91,8 @@ class Threads:
         return self.program.answers[:count].tolist(), why == STARVED
 
     @property
-    def now(self) -> float:
-        return self._state.cursor["now"].item()
+    def seconds(self) -> float:
+        return self._state.cursor["now"].item() / NANOSECONDS
 
     def end(self) -> Replayed:
         """Add the run to the replay's totals."""
@@ -108,7 +111,7 @@ def _typed(kernel: Any, *args: Any) -> Any:
 
 
 def grow(array: np.ndarray, length: int) -> None:
-    """In place, so that a long log is never held twice."""
+    """Make `array` at least so long: in place, so that a long log is never held twice."""
     if length > len(array):
         array.resize(length + length // 8 + 64, refcheck=False)
 

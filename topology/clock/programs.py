@@ -19,7 +19,7 @@ from c40face.topology.clock.playing import (
     play_again,
     work_records,
 )
-from c40face.topology.clock.replay import NANOSECONDS, Change, Replay, Replayed
+from c40face.topology.clock.replay import Change, Replay, Replayed
 
 _PRICE = np.dtype([("parts", "i8", log.COLUMNS - log.AMOUNT)])  # what `Board.cycles` gives
 
@@ -29,7 +29,7 @@ class ProgramClock:
 
     def __init__(self, clock: Clock, ranks: int) -> None:
         self._clock, self._replay, self._board = clock, clock.setup, clock.setup.board
-        self._threads = Threads(self._replay, empty_calls(self._board), ranks)
+        self.threads = Threads(self._replay, empty_calls(self._board), ranks)
         self._names: dict[str, int] = {}
         self._numbers: list[list[int]] = [[] for _ in range(ranks)]  # of each rank's stages
         self._prices, self._priced = np.zeros(1, _PRICE), 1
@@ -44,43 +44,35 @@ class ProgramClock:
         if len(self._numbers) > 1:
             numbers = np.frombuffer(calls, CALL)["stage"]
             numbers[:] = np.take(self._numbers[rank], numbers)
-        offset = self._threads.take(rank, calls)
+        offset = self.threads.take(rank, calls)
         if prices:
             table, first = np.array(prices), self._priced
             self._priced += len(table)
             grow(self._prices, self._priced)
             self._prices["parts"][first : self._priced] = table[:, 1:]
-            logged, places = self._threads.calls, table[:, 0] + offset
+            logged, places = self.threads.calls, table[:, 0] + offset
             logged["amount"][places] = table[:, 1]
             logged["tag"][places] = np.arange(first, self._priced)
 
-    def advance(self) -> tuple[list[tuple[Any, ...]], bool]:
-        """Go as far as the calls allow. Returns the new answers, and whether it needs more."""
-        return self._threads.advance()
-
-    @property
-    def seconds(self) -> float:
-        return self._threads.now / NANOSECONDS
-
     def waits(self) -> dict[int, tuple[Any, Any]]:
         """For each node that has not ended, the call that it is in and the one it waits for."""
-        threads, calls = self._threads.program.threads, self._threads.calls
+        threads, calls = self.threads.program.threads, self.threads.calls
         stuck = np.flatnonzero(threads["ended"] == 0)
         pairs = zip(calls[threads["at"][stuck]], calls[threads["awaits"][stuck]], strict=True)
         return dict(zip(stuck.tolist(), pairs, strict=True))
 
     def unreceived(self) -> np.ndarray:
         """The messages that no receive has taken, in the order of sending."""
-        calls = self._threads.calls
+        calls = self.threads.calls
         left = calls[(calls["kind"] == SEND) & (calls["partner"] == 0)]
         return left[left["turn"].argsort()]
 
     def conclude(self) -> list[str]:
         """Fill in the clock's totals and excerpt. Returns the stages, in order of first use."""
-        replay, calls = self._replay, self._threads.calls
+        replay, calls = self._replay, self.threads.calls
         prices = self._prices["parts"][: self._priced]
-        order = self._by_first_use(self._threads.end().tasks["stage"])
-        del self._threads
+        order = self._by_first_use(self.threads.end().tasks["stage"])
+        del self.threads
         replay.stages, replay.critical = replay.stages[order], replay.critical[order]
         calls["stage"] = np.argsort(order).astype(np.int16)[calls["stage"]]
         charge(replay, calls, prices)
@@ -101,7 +93,10 @@ class ProgramClock:
 
 @dataclass(frozen=True, eq=False)
 class Opening(Excerpt):
-    """A node program's first `calls`, with the `prices` of their work, which `records` lists."""
+    """The excerpt of a node program: its first `calls`, and the `prices` of their work.
+
+    In a replay each receive keeps the sender that it had, so a farm does not share out work anew.
+    """
 
     calls: np.ndarray
     prices: np.ndarray
@@ -137,6 +132,7 @@ def _opening(board: Board, calls: np.ndarray, prices: np.ndarray) -> Opening:
     chosen = chosen[: np.searchsorted(_pieces(board, calls[chosen]).cumsum(), EXCERPT_PIECES) + 1]
     kept, first = empty_calls(board, len(chosen)), len(board) + 1
     kept[first:] = calls[chosen]
+    # Renumber what the kept calls refer to: the calls that waits wait for, and the rows of prices.
     waits, work = kept["kind"] == WAIT, kept["kind"] == WORK
     kept["partner"][waits] = first + np.searchsorted(turns[chosen], turns[kept["partner"][waits]])
     rows, kept["tag"][work] = np.unique(kept["tag"][work], return_inverse=True)

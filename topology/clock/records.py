@@ -4,6 +4,7 @@ A *task* is one thing that a job does: a feed, some work, or a message with all 
 *resource* does one *piece* of a task at a time. `Resources` says how they are numbered.
 """
 
+import mmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,15 @@ def record(floats: str, integers: str = "", size: str = "i4") -> np.dtype:
     """The type of a row with these fields, each list of names parted by spaces."""
     fields = [(name, "f8") for name in floats.split()] + [(name, size) for name in integers.split()]
     return np.dtype(fields, align=True)
+
+
+def pair_table(rows: int, columns: int) -> np.ndarray:
+    """int32 zeros for pairs of nodes, of which few are ever set.
+
+    numpy would ask for huge pages, and the system would then clear the whole square.
+    """
+    memory = mmap.mmap(-1, 4 * rows * columns, mmap.MAP_PRIVATE)
+    return np.frombuffer(memory, np.int32).reshape(rows, columns)
 
 
 # amount: cycles or words; for a mark, its time. kind: FEED, WORK, SEND or MARK; WORK of no cycles
@@ -63,7 +73,7 @@ CURSOR = record("now", "pieces cause woken touched instant unreleased", "i8")
 
 
 class Resources:
-    """The CPUs, numbered as their nodes; the host's interface; a *lane* each way of a link."""
+    """The CPUs, numbered as their nodes; the I/O interface; a *lane* each way of a link."""
 
     def __init__(self, board: Circuit) -> None:
         self.cpus, self.interface = slice(len(board)), len(board)
@@ -73,7 +83,7 @@ class Resources:
     def names(self) -> list[str]:
         ends = map(self._board.ends, self._board.links)
         lanes = [name for near, far in ends for name in (f"{near} → {far}", f"{far} → {near}")]
-        return [*(node.name for node in self._board.nodes), "host interface", *lanes]
+        return [*(node.name for node in self._board.nodes), "I/O interface", *lanes]
 
 
 class State(NamedTuple):

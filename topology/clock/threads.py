@@ -23,16 +23,16 @@ STARVED, FULL, STILL = range(3)
 
 @kernel
 def take_in(program: Playback, logged: Any, places: Any, ticket: int) -> int:
-    """Hand the calls that a rank has `logged` to their threads. Returns how many ask.
+    """Hand the calls that a rank has `logged` to their threads. Returns how many have ASKS.
 
-    `places` has the index for each of the rank's tickets, of which these calls start at `ticket`.
+    `places` maps the rank's tickets to indices of calls. The first call here has `ticket`.
     """
     tally, calls, asking = program.tally[0], program.calls, 0
     for row in range(len(logged)):
         index = tally.calls + row
         calls[index], places[ticket + row] = logged[row], index
         call = calls[index]
-        tally.needed += call.kind <= kinds.SEND
+        tally.needed += call.kind == kinds.WORK or call.kind == kinds.SEND
         thread = program.threads[call.node]
         calls[thread.last].next, thread.last = index, index
         asking += (call.flags & ASKS) != 0
@@ -68,7 +68,7 @@ def _open_pair(program: Playback, receiver: int, sender: int) -> None:
 @inlined
 def _advance(state: State, program: Playback, most: int, is_whole: bool) -> int:
     cursor, tally, agenda = state.cursor[0], program.tally[0], state.agenda
-    mask = (len(agenda) >> 1) - 1
+    mask = (len(agenda) >> 1) - 1  # agenda[1] is the next event, with its resource in these bits
     while cursor.pieces <= most:
         seen = 0
         if tally.leaving:
@@ -105,7 +105,7 @@ def _step(state: State, program: Playback, node: int) -> int:
         _suspend(program, node, 0)
         return 0
     thread.at = index
-    if call.kind >= kinds.NOW:
+    if call.kind == kinds.NOW or call.kind == kinds.PRINT:
         answer(program, cursor, call)
         return 0
     tally.turns += 1
@@ -139,7 +139,7 @@ def _suspend(program: Playback, node: int, awaited: int) -> None:
 
 @inlined
 def _add_task(state: State, tally: Any, call: Any, index: int, kind: int) -> None:
-    """The task comes `after` its call."""
+    """Make the replay's task for a call. The task's field `after` leads back to the call."""
     call.task, task = tally.tasks, state.tasks[tally.tasks]
     tally.tasks += 1
     task.kind, task.node, task.goal, task.amount = kind, call.node, call.peer, call.amount

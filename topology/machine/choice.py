@@ -13,18 +13,20 @@ MIN_RATE, MAX_RATE = 1e-4, 1e6  # a second
 
 
 def changed_board(board: Board | str | Path | None, settings: dict[str, Any]) -> Any:
-    """The `board`, or the default one, with the changes that are taken out of `settings`."""
+    """`board`, or the default one, with changes such as `memory` taken out of `settings`."""
     if not (changes := take_changes(settings)):
         return board
     return load_board(default_board(Ranks.world().size) if board is None else board, **changes)
 
 
 def checked_rate(rate: float | str | None) -> float | None:
-    """So many a second, from a number or a text such as "25/s"."""
+    """Probes a second, from a number or a text such as "25/s". None stays None."""
+    if rate is None:
+        return None
     try:
         found = units.frequency(rate) if isinstance(rate, str) else rate
     except ValueError as error:
         raise UsageError(f"the rate {error}") from None
-    if found is not None and not (isinstance(found, Real) and MIN_RATE <= found <= MAX_RATE):
+    if not (isinstance(found, Real) and MIN_RATE <= found <= MAX_RATE):
         raise UsageError(f"a rate is from {MIN_RATE:g} to {MAX_RATE:,.0f} a second, not {rate!r}")
-    return found and float(found)
+    return float(found)

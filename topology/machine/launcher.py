@@ -16,7 +16,7 @@ _VARIABLES = (
     ("PMI_SIZE", "PMI_RANK"),
     ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
 )
-# These launchers give a rank alone.
+# The launchers that set these give a rank, but not the number of ranks.
 _RANK_ONLY = ("PALS_RANKID", "ALPS_APP_PE", "PMIX_RANK", "PMI_RANK", "PMI_ID")
 # An `mpirun` sets one of these, and `srun` does not.
 _MPIRUN = ("OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "MPI_LOCALNRANKS")
@@ -30,12 +30,12 @@ class Launch(NamedTuple):
 
     @property
     def has_company(self) -> bool:
-        """Whether there are other copies for certain."""
+        """Whether other copies certainly exist."""
         return self.rank > 0 or max(self.copies or 1, _number("PALS_LOCAL_SIZE") or 1) > 1
 
     @property
     def speaks(self) -> bool:
-        """Whether this copy prints while there is no MPI. Of an unknown number, all must."""
+        """Whether this copy prints before MPI starts: the first, or all if the count is unknown."""
         return self.rank == 0 or self.copies is None
 
 
@@ -62,7 +62,8 @@ def library() -> Any:
     """mpi4py's MPI module, loaded but not started, or None if there is no MPI library."""
     import mpi4py
 
-    before, mpi4py.rc.initialize, mpi4py.rc.finalize = mpi4py.rc.initialize, False, True
+    before = mpi4py.rc.initialize
+    mpi4py.rc.initialize, mpi4py.rc.finalize = False, True
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError):
@@ -79,7 +80,7 @@ def world() -> Any:
         return None
     if not (mpi := library()):
         raise UsageError(
-            "a launcher started this process, but no MPI library could be loaded. Install the "
+            "mpirun or srun started this process, but no MPI library could be loaded. Install the "
             "`mpich` or `openmpi` extra, or load your site's MPI module"
         )
     if not started():
@@ -93,19 +94,19 @@ def world() -> Any:
 
 def _cannot_start(mpi: Any, launched: Launch) -> bool:
     """Whether the library has no way to talk to the launcher, and would abort or complain."""
-    if (line := _number("PMI_FD")) and not Path(f"/dev/fd/{line}").is_socket():
+    if (descriptor := _number("PMI_FD")) and not Path(f"/dev/fd/{descriptor}").is_socket():
         return True  # the variable was inherited from another launch
-    offered = "PMIX_RANK" in os.environ
+    offers_pmix = "PMIX_RANK" in os.environ
     vendor, version = mpi.get_vendor()
     if vendor == "Open MPI":
-        return version >= (5,) and launched.has_company and not offered
-    built_without = re.search(r"MPICH configure:(?!.*pmi)", mpi.Get_library_version())
-    return offered and bool(built_without) and not os.environ.keys() & {"PMI_FD", "PMI_PORT"}
+        return version >= (5,) and launched.has_company and not offers_pmix
+    lacks_pmix = bool(re.search(r"MPICH configure:(?!.*pmi)", mpi.Get_library_version()))
+    return offers_pmix and lacks_pmix and not os.environ.keys() & {"PMI_FD", "PMI_PORT"}
 
 
 def _mismatch(mpi: Any) -> UsageError:
     return UsageError(
-        f"the launcher does not match the MPI library ({mpi.get_vendor()[0]}), so its copies "
+        f"the launcher does not match the MPI library ({mpi.get_vendor()[0]}), so the ranks "
         "cannot reach each other. Use the mpirun that came with this library, or give srun the "
         "right --mpi"
     )

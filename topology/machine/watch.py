@@ -1,8 +1,8 @@
 """How ranks tell each other that they have failed, have ended, or have waited long.
 
-A rank that has waited a second tells those it waits for which call it is in. If ranks wait in a
-circle, one of them hears of a call that it has passed, and finds that its own was another. No limit
-of time comes into that, so a rank may be as slow as it likes.
+A rank that has waited for a second tells the ranks that it waits for which call it is in. If ranks
+wait in a circle, one of them has already passed that point with a different call, and so learns
+that the calls differ. There is no time-out, so a rank that is only slow causes no error.
 """
 
 import time
@@ -12,15 +12,16 @@ from typing import Any, NamedTuple
 
 from c40face.topology.machine.calls import Call, Calls
 
-PATIENCE = 5.0  # seconds that a failing rank waits for the others to take note
+PATIENCE = 5.0  # seconds that a failing rank waits for the others to answer
 WAITING, FAILED, ASTRAY, ENDED = range(4)  # a rank is astray if it has found that calls differ
 
 
 class Notice(NamedTuple):
-    """What a rank says of itself, after so many `failures` of the run and `together` `blocks`.
+    """What a rank says of itself: one of the four kinds, and where in the run it is.
 
-    `calls` are its latest, for each number of ranks that share them. `sent` counts its messages to
-    the reader on each channel.
+    `failures` and `blocks` count the run's failures and its `Ranks.together` blocks so far. `calls`
+    has its latest calls, by the number of ranks that make them together. `sent` counts its messages
+    to the reader on each channel.
     """
 
     kind: int
@@ -37,14 +38,15 @@ class Watch:
     def __init__(self, communicator: Any) -> None:
         self.calls: dict[int, Calls] = defaultdict(Calls)
         self.failures = self.blocks = 0
-        self._communicator = communicator
+        self._communicator, self._rank = communicator, communicator.rank
         self._heard: dict[int, dict[int, Notice]] = defaultdict(dict)  # by failures, then by rank
         self._ended: set[int] = set()
         self._requests: list[Any] = []
 
     def notice(self, kind: int, error: BaseException | None = None) -> Notice:
-        kept = {WAITING: -1, ENDED: -8}.get(kind, 0)  # which MPI sends without waiting for a reader
-        calls = {size: list(own)[kept:] for size, own in self.calls.items()}
+        # Routine notices have only the last calls, since MPI sends a short message without waiting.
+        first = {WAITING: -1, ENDED: -8}.get(kind, 0)
+        calls = {size: list(own)[first:] for size, own in self.calls.items()}
         return Notice(kind, self.failures, self.blocks, calls, error, {})
 
     def tell(self, ranks: Iterable[int], notice: Notice) -> None:
@@ -56,7 +58,8 @@ class Watch:
         while message := self._communicator.improbe():
             rank, notice = message.recv()
             self._heard[notice.failures][rank] = notice
-            self._ended |= {rank} if notice.kind == ENDED else set()
+            if notice.kind == ENDED:
+                self._ended.add(rank)
         return self._heard[self.failures]
 
     def is_astray(self) -> bool:
@@ -72,7 +75,7 @@ class Watch:
         return any((n.kind, n.blocks) == (FAILED, self.blocks) for n in self.heard().values())
 
     def close_failure(self, own: Notice) -> dict[int, Notice]:
-        """Every rank's last word on a failure, as far as it comes in time; then start afresh."""
+        """Collect the ranks' final notices on a failure, as many as come in time; start afresh."""
 
         def last_words() -> dict[int, Notice]:
             return {self._rank: own} | {r: n for r, n in self.heard().items() if n.kind != WAITING}
@@ -85,7 +88,7 @@ class Watch:
         return notices
 
     def take_leave(self, others: list[int]) -> None:
-        """Tell all that this rank ends. Stay a moment for theirs, or MPI may find them unread."""
+        """Tell the others that this rank ends, and briefly await theirs: MPI reports any unread."""
 
         def all_ended() -> bool:
             self.heard()
@@ -93,10 +96,6 @@ class Watch:
 
         self.tell(others, self.notice(ENDED))
         patiently(all_ended, seconds=1.0)
-
-    @property
-    def _rank(self) -> int:
-        return self._communicator.rank
 
 
 def patiently(done: Callable[[], bool], seconds: float = PATIENCE) -> bool:

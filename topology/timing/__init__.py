@@ -11,7 +11,8 @@ from c40face.topology.timing import tables
 from c40face.topology.timing.host import crowded_hosts
 from c40face.topology.timing.ledger import Ledger
 
-_OF_PROBES = re.compile("probe|setup|latency|first_alone|marks|stream")  # keys of the JSON
+# The JSON keys that a node program lacks, since it has neither probes nor set-up.
+_OF_PROBES = re.compile("probe|setup|latency|first_alone|marks|stream")
 
 
 class Timing(Ledger, Tabular):
@@ -21,8 +22,8 @@ class Timing(Ledger, Tabular):
         return f"<Timing on {self.board.name}: {self.emulated_seconds:.6g} s emulated>"
 
     def summary(self) -> list[Table]:
-        """The stage table, with latency, throughput and the verdict; and advice that was run."""
-        return [tables.stages(self), *([tables.remedies(self)] if self.tried else [])]
+        """What a command prints: the table of stages and, after `advise`, that of remedies."""
+        return [tables.stages(self), tables.remedies(self)] if self.tried else [tables.stages(self)]
 
     def tables(self) -> list[Table]:
         return [table for make in tables.ALL if (table := make(self)).rows]
@@ -35,7 +36,8 @@ class Timing(Ledger, Tabular):
         return "".join([first, timeline_svg(self), drawing, *rest])
 
     def to_json(self) -> dict[str, Any]:
-        """Everything, as plain values."""
+        """Everything, as plain values. Times are seconds, and loads and shares run from 0 to 1."""
+        other_pace = self.other_pace.to_json() if self.other_pace else None
         found = {
             "version": __version__,
             "options": dict(self.options),
@@ -52,8 +54,7 @@ class Timing(Ledger, Tabular):
             "mean_latency_seconds": self.mean_latency_seconds,
             "first_alone_seconds": self.first_alone_seconds,
             "queued_latency_seconds": self.queued_latency_seconds,
-            "stream": self.pace
-            and self.pace.to_json() | {"other_code": self.other_pace and self.other_pace.to_json()},
+            "stream": self.pace.to_json() | {"other_code": other_pace} if self.pace else None,
             "code": self.board.code,
             "other_code": asdict(self.other_code),
             "memory_bound": [stage.name for stage in self.stages if stage.memory_bound],

@@ -1,4 +1,7 @@
-"""Naming the bottleneck of a replay, from its critical path."""
+"""Naming the bottleneck of a replay, from its critical path.
+
+That path runs back from the last thing to finish, through whatever each step waited for.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,14 +11,15 @@ import numpy as np
 from c40face.topology.clock.replay import Replay
 from c40face.topology.clock.stream import IDLE
 
-# What a moment of the critical path goes on, and how a sentence calls it.
+# What time on the critical path can be spent on, and its name in a sentence.
 CAUSES = {
     "compute": "computing",
     "memory": "waiting for memory",
     "startup": "starting transfers",
     "links": "the links",
-    "interface": "the host interface",
+    "interface": "the I/O interface",
 }
+_MOST, _BUSIER = 0.51, 1.25  # to be named, a node or link has most of the path, and a high load
 
 
 def folded(stage: str) -> tuple[str, int | None]:
@@ -29,7 +33,7 @@ def critical_by_cause(replay: Replay) -> np.ndarray:
     numbers, critical, starting = replay.numbers, replay.critical, replay.stages["starting"]
     on_cpus = critical[:, numbers.cpus]
     work = np.maximum(on_cpus.sum(axis=1) - starting, 0)
-    # A node's waits are taken to be spread evenly over its work in a stage.
+    # A node's waits for memory are taken to be spread evenly over its work in a stage.
     waiting = (on_cpus * replay.waits[..., 1] / np.maximum(replay.waits[..., 0], 1)).sum(axis=1)
     memory = work * waiting / np.maximum(on_cpus.sum(axis=1), 1e-30)
     links = critical[:, numbers.lanes].sum(axis=1)
@@ -38,9 +42,9 @@ def critical_by_cause(replay: Replay) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Bottleneck:
-    """The cause with the largest `share` of the critical path, and its largest stage's share.
+    """The `cause` with the largest `share` of the critical path, and its largest `stage`.
 
-    `place` is the node or link that has more than half of that stage's part and a high load.
+    `place` names a node or link, if a single one is to blame for that stage's share.
     `cpu_load` is the fraction of the time for which the average CPU is busy.
     """
 
@@ -58,13 +62,13 @@ class Bottleneck:
     @property
     def sentence(self) -> str:
         place = f", mostly on {self.place}" if self.place else ""
-        whole = f"{self.share:.0%} of the critical path"
-        if f"{self.share:.0%}" == f"{self.stage_share:.0%}":
-            found = f"{self.label}{place}: {whole}"
+        share, stage_share = f"{self.share:.0%}", f"{self.stage_share:.0%}"
+        if share == stage_share:
+            where = f" in stage {self.stage}{place}: {share} of the critical path"
         else:
-            stage = f"{self.stage} ({self.stage_share:.0%}{place})"
-            found = f"{CAUSES[self.cause]}: {whole}, led by {stage}"
-        return f"The bottleneck is {found}. The average CPU is {self.cpu_load:.0%} busy."
+            where = f": {share} of the critical path ({stage_share} in stage {self.stage}{place})"
+        busy = f"The average CPU is {self.cpu_load:.0%} busy."
+        return f"The bottleneck is {CAUSES[self.cause]}{where}. {busy}"
 
 
 def bottleneck(replay: Replay, stage_names: Sequence[str]) -> Bottleneck | None:
@@ -72,10 +76,11 @@ def bottleneck(replay: Replay, stage_names: Sequence[str]) -> Bottleneck | None:
     if not replay.time:
         return None
     shares = critical_by_cause(replay)[: len(stage_names)]
-    shares[[name == IDLE for name in stage_names[: len(shares)]]] = 0
+    stage_names = stage_names[: len(shares)]
+    shares[[name == IDLE for name in stage_names], -1] = 0  # the interface's wait for a probe
     shares /= shares.sum() or 1
     column = int(shares.sum(axis=0).argmax())
-    names = np.array([folded(name)[0] for name in stage_names[: len(shares)]])
+    names = np.array([folded(name)[0] for name in stage_names])
     stage = max(dict.fromkeys(names.tolist()), key=lambda name: shares[names == name, column].sum())
     cause, rows = list(CAUSES)[column], np.flatnonzero(names == stage)
     busy = replay.resources["busy"][replay.numbers.cpus].mean()
@@ -100,7 +105,8 @@ def _place(replay: Replay, cause: str, critical: np.ndarray) -> str | None:
     else:
         times, busy = critical[numbers.cpus], replay.resources["busy"][numbers.cpus]
     top = int(times.argmax())
-    if cause == "interface" or times[top] < 0.51 * times.sum() or busy[top] < 1.25 * busy.mean():
+    is_to_blame = times[top] >= _MOST * times.sum() and busy[top] >= _BUSIER * busy.mean()
+    if cause == "interface" or not is_to_blame:
         return None
     if cause == "links":
         return "link " + " – ".join(board.ends(top))

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from c40face.spelling import counted
 from c40face.tables import duration, per_second
 from c40face.topology.clock.replay import NANOSECONDS
 from c40face.topology.clock.stream import Stream
@@ -15,9 +16,9 @@ class Pace:
     """A stream of probes at `rate` a second.
 
     A latency runs from a probe's arrival to its answer. The backlog is the number of earlier probes
-    that are not answered when one arrives. `load` is the part of the time that the busiest CPU or
-    link, or the room for probes, is in demand; so `capacity` is the most that the board could take.
-    If that room is clearly the busiest, `room` is the number of probes that it holds.
+    that are not answered when one arrives. `load` is the demand on the busiest CPU or link, or on
+    the board's room for probes, and `capacity` the rate at which that would be 100%. If room is
+    clearly what runs out first, `room` is the number of probes that the board holds at once.
     """
 
     rate: float
@@ -34,12 +35,12 @@ class Pace:
         replay, jobs = stream.replay, np.concatenate(stream.answered)
         latencies = (jobs["answered"] - jobs["arrived"]) / NANOSECONDS
         backlog = np.concatenate([_backlog(part) for part in stream.answered])
-        on_board = (jobs["answered"] - jobs["entered"]).sum() / window
+        on_board = (jobs["answered"] - jobs["entered"]).sum() / window  # the time of each place
         working = max(replay.resources["busy"].max(), replay.links["busy"].max(initial=0))
         busiest = max(working, on_board)
         load = float(rate * busiest / len(jobs) / NANOSECONDS)
-        # A few probes that each have nodes to themselves overstate the load. A true excess shows in
-        # the later probes, which wait for half of it.
+        # In a run too short to give all nodes their turns, the load is overstated. The board then
+        # still keeps up if no queue forms: a real excess would delay the later half by half of it.
         early, late = np.array_split(latencies, 2)
         excess = (load - 1) * len(jobs) / rate
         steady = len(late) and excess < latencies.min() and late.mean() - early.mean() < excess / 4
@@ -59,14 +60,15 @@ class Pace:
 
     @property
     def sentence(self) -> str:
+        """What follows "the board", without the last full stop."""
         median, p99, most = map(duration, self.latency_seconds.values())
-        latency = f"a median latency of {median}, 99% within {p99}, and at most {most}"
+        latency = f"Latency: median {median}, 99th percentile {p99}, longest {most}"
         if self.keeps_up:
-            return f"keeps up, with {latency}. It is {min(self.load, 1):.0%} loaded"
+            return f"keeps up, at {min(self.load, 1):.0%} of its capacity. {latency}"
         cause = f", since it has room for only {self.room} at once" if self.room else ""
         return (
             f"falls behind: it can answer about {per_second(self.capacity)} a second{cause}. "
-            f"The backlog reached {self.backlog['max']:,}, with {latency}"
+            f"The backlog reached {counted(self.backlog['max'], 'probe')}. {latency}"
         )
 
     def to_json(self) -> dict[str, Any]:

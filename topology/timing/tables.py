@@ -5,14 +5,16 @@ from typing import TypeVar
 
 from c40face.spelling import counted
 from c40face.tables import Table, duration, per_second
-from c40face.topology.board import units
+from c40face.topology.board import MOST_ROWS, cut_short, units
 from c40face.topology.board.processors import CODE_NAMES
+from c40face.topology.clock.stream import IDLE
 from c40face.topology.timing.bottleneck import CAUSES
 from c40face.topology.timing.host import crowded_hosts
 from c40face.topology.timing.ledger import Ledger, LinkTimes, NodeTimes, StageTimes
 
 NOT_MODELLED = "No time was checked against hardware; shared buses and caches are not modelled."
-_SHOWN = 64  # rows of a table of nodes or links
+_TWO_CLOCKS = "Host time is spent on your computer, and emulated time on the board."
+_TRIED_BY = {"replay": "replaying this run", "run": "a new run"}
 _NOTABLE = 0.01  # the share of the time below which a stage is not worth a sentence
 
 Loaded = TypeVar("Loaded", NodeTimes, LinkTimes)
@@ -30,6 +32,10 @@ def _share(part: float, whole: float) -> str:
     return f"{part / whole:.1%}" if part else "–"
 
 
+def _factor(gain: float | None) -> str:
+    return f"{gain:.2f}×" if gain else "–"
+
+
 def _crowding(timing: Ledger) -> list[str]:
     return [
         f"{ranks} ranks share {counted(cores, 'core')} on {host}, so host times include waiting."
@@ -37,54 +43,57 @@ def _crowding(timing: Ledger) -> list[str]:
     ]
 
 
-def _rate(rate: float) -> str:
-    return f"{per_second(rate)} a second"
-
-
 def _pace(timing: Ledger) -> list[str]:
     if not timing.probe_seconds:
         return []
-    setup = f" Set-up took {duration(timing.setup_seconds)}." * (timing.setup_seconds > 0)
+    probes = counted(timing.probes, "probe")
+    setup = f" Set-up took {duration(timing.setup_seconds)}." if timing.setup_seconds else ""
     if pace := timing.pace:
-        stream = f"With {counted(timing.probes, 'probe')} at {_rate(pace.rate)}, the board"
-        return [f"{stream} {pace.sentence}.{setup}"]
+        return [f"With {probes} at {pace.rate:g} a second, the board {pace.sentence}.{setup}"]
+    up_to = "up to " if timing.probes > 1 else ""
     return [
-        f"{counted(timing.probes, 'probe')} in {duration(timing.probe_seconds)}: "
-        f"{_rate(timing.probes_per_second)}. One on an idle board takes "
-        f"{'up to ' * (timing.probes > 1)}{duration(timing.latency_seconds)}.{setup}"
+        f"{probes} in {duration(timing.probe_seconds)}: {per_second(timing.probes_per_second)} "
+        f"a second. Latency of one probe on an idle board: {up_to}"
+        f"{duration(timing.latency_seconds)}.{setup}"
     ]
 
 
-def _codes(timing: Ledger) -> list[str]:
+def _other_code(timing: Ledger) -> list[str]:
     other = timing.other_code
     if other.emulated_seconds in (0, timing.emulated_seconds):
         return []
-    lead = f"This is for {CODE_NAMES[timing.board.code]}. In {CODE_NAMES[other.code]},"
+    lead = f"These times are for {CODE_NAMES[timing.board.code]}. In {CODE_NAMES[other.code]},"
     if timing.other_pace:
-        return [f"{lead} it {timing.other_pace.sentence}."]
+        return [f"{lead} the board {timing.other_pace.sentence}."]
     about = "" if other.exact else "about "
     figures = f"the run takes {about}{duration(other.emulated_seconds)}"
     if other.probe_seconds:
-        figures += (
-            f": {_rate(other.probes_per_second)}, and {duration(other.latency_seconds)} for one"
-        )
+        rate, latency = per_second(other.probes_per_second), duration(other.latency_seconds)
+        figures += f": {rate} probes a second, with a latency of {latency}"
     return [f"{lead} {figures}."]
 
 
 def _memory(timing: Ledger) -> list[str]:
-    bound = [
-        f"{stage.name} waits for {stage.memory_cycles / stage.cycles:.0%} of its cycles"
+    return [
+        f"Stage {stage.name} spends {stage.memory_cycles / stage.cycles:.0%} of its cycles "
+        "waiting for external memory."
         for stage in timing.stages
         if stage.memory_bound and stage.emulated_seconds >= _NOTABLE * timing.emulated_seconds
     ]
-    return [f"Bound by memory: {'; '.join(bound)}."] if bound else []
+
+
+def _legend(timing: Ledger) -> str:
+    """What the two clocks are, and the rows that are no stage of the user's program."""
+    rows = {"emulate": "working out the emulated times", "compile": "compiling or loading code"}
+    if timing.pace:
+        rows[IDLE] = "the board's wait for the next probe"
+    return f"{_TWO_CLOCKS} " + "; ".join(f'"{row}" is {what}' for row, what in rows.items()) + "."
 
 
 def stages(timing: Ledger) -> Table:
-    spans = {"set-up": "setup_seconds", "probes": "probe_seconds"}
-    shares = {f"share of {name}": key for name, key in spans.items() if getattr(timing, key)}
-    if len(shares) < 2:
-        shares = {"share": "emulated_seconds"}
+    shares = {"share": "emulated_seconds"}  # each column of shares, and the field that it divides
+    if timing.setup_seconds and timing.probe_seconds:
+        shares = {"share of set-up": "setup_seconds", "share of probe time": "probe_seconds"}
 
     def row(name: str, part: StageTimes | Ledger, cycles: int, words: int) -> list[str]:
         times = _time(part.host_seconds), _time(part.emulated_seconds)
@@ -94,13 +103,13 @@ def stages(timing: Ledger) -> Table:
     cycles, words = sum(s.cycles for s in timing.stages), sum(s.words for s in timing.stages)
     rows = [row(s.name, s, s.cycles, s.words) for s in timing.stages]
     rows.append(row("total", timing, cycles, words))
-    notes = [*_pace(timing), *_codes(timing), timing.verdict, *_memory(timing)]
+    notes = [*_pace(timing), *_other_code(timing), timing.verdict, *_memory(timing)]
     size = f"{counted(len(timing.board), 'node')}, {counted(len(timing.ranks), 'rank')}"
     return Table(
         f"Time by stage on {timing.board.name} ({size})",
-        ["stage", "host time", "emulated time", *shares, "cycles", "words"],
+        ["stage", "host time", "emulated time", *shares, "CPU cycles", "words sent"],
         rows,
-        "\n".join([*notes, *_crowding(timing), NOT_MODELLED]),
+        "\n".join([*notes, _legend(timing), *_crowding(timing), NOT_MODELLED]),
     )
 
 
@@ -111,34 +120,36 @@ def critical_path(timing: Ledger) -> Table:
         times = [stage.setup_seconds, stage.probe_seconds] if parts else []
         if stage.emulated_seconds:
             rows.append([stage.name, *map(_time, [*times, *stage.critical_seconds.values()])])
-    twice = " twice: into set-up and probes, and" if parts else ""
-    note = f"Each stage's time is split{twice} by what it went on."
+    note = "The critical path is the chain of work and transfers that sets the emulated time."
+    if parts:
+        note += " The first two times add up to the stage's time, and so do the other five."
     causes = [name.removeprefix("the ") for name in CAUSES.values()]
-    return Table("The critical path", ["stage", *parts, *causes], rows, note)
+    return Table("What the critical path is spent on", ["stage", *parts, *causes], rows, note)
 
 
 def remedies(timing: Ledger) -> Table:
     rows = [
-        [r.action, f"{r.speedup:.2f}×", f"{r.sooner:.2f}×" if r.sooner else "–", f"a {r.confirmed}"]
+        [r.action, _factor(r.speedup), _factor(r.sooner), _TRIED_BY[r.confirmed]]
         for r in timing.remedies
     ]
-    note = "Each change is made alone." if rows else "None of the changes that were tried helps."
+    note = "Each change was tried alone." if rows else "None of the changes that were tried helps."
     if timing.probes and not timing.tried:
-        note += " identify --advise also tries other numbers of nodes, placements and options."
-    return Table("What would help", ["change", "faster", "sooner", "confirmed by"], rows, note)
+        note += " `identify --advise` also tries other numbers of nodes, placements and options."
+    columns = ["change", "gain in throughput", "gain in latency", "tried by"]
+    return Table("What would help", columns, rows, note)
 
 
 def what_ifs(timing: Ledger) -> Table:
     rows = [
-        [row.label, _time(row.seconds), f"{row.speedup:.2f}×", row.bottleneck.label]
+        [row.label, _time(row.seconds), _factor(row.speedup), row.bottleneck.label]
         for row in timing.what_ifs
     ]
     return Table(
-        f"What if? Replays of {timing.excerpt.description if timing.excerpt else 'nothing'}",
+        f"What if one thing changed? Timed on {timing.excerpt and timing.excerpt.description}",
         ["change", "emulated time", "speed-up", "bottleneck"],
         rows,
-        f"{timing.advice}\nEach change is made alone: the CPU clock leaves link and DMA rates as "
-        "they are, and faster links keep the DMA ceiling.",
+        f"{timing.advice}\nA faster CPU clock leaves the links as they are here, and faster links "
+        "are still limited by DMA. Assumed costs are those that `c40face board show` marks so.",
     )
 
 
@@ -153,64 +164,70 @@ def levels(timing: Ledger) -> Table:
         for level, found in cells.items()
     ]
     columns = [f"{name} {figure}" for name in names for figure in ("time", "cycles", "words")]
-    return Table("Emulated time by level", ["level", *columns], rows)
+    return Table(
+        "Stages that have levels: emulated time, CPU cycles and words sent",
+        ["level", *columns],
+        rows,
+    )
 
 
 def marks(timing: Ledger) -> Table:
     rows = [[str(number), duration(seconds)] for number, seconds in timing.marks.items()]
-    return Table("Marks of the first probe", ["mark", "after arrival"], rows)
+    columns = ["mark", "time since arrival"]
+    note = "A mark is a numbered point in the program, such as a component of `multistage`."
+    return Table("When the first probe reached each mark", columns, rows, note)
 
 
-def _busiest(items: Sequence[Loaded], timing: Ledger) -> tuple[Sequence[Loaded], str]:
-    """The rows to show, and a note on them."""
-    note = f"Load is the busy part of the {'probes’' if timing.probe_seconds else 'whole'} time."
-    if len(items) <= _SHOWN:
-        return items, note
-    shown = sorted(items, key=lambda item: -item.load)[:_SHOWN]
-    return shown, f"These are the busiest {_SHOWN} of {len(items):,}. {note}"
+def _busiest(items: Sequence[Loaded]) -> Sequence[Loaded]:
+    """All `items` in their order if they fit into a table, or else the busiest."""
+    if len(items) <= MOST_ROWS:
+        return items
+    return sorted(items, key=lambda item: -item.load)[:MOST_ROWS]
+
+
+def _load_note(items: Sequence[Loaded], what: str, timing: Ledger) -> str:
+    aside = ", not counting set-up" if timing.setup_seconds and timing.probe_seconds else ""
+    load = f"Load: how much of the run the {what} was busy{aside}."
+    return f"{cut_short(len(items), 'busiest')} {load}".strip()
 
 
 def nodes(timing: Ledger) -> Table:
-    shown, note = _busiest(timing.nodes, timing)
     rows = [
-        [
-            node.name,
-            _time(node.busy_seconds),
-            _time(node.waiting_seconds),
-            _share(node.load, 1),
-        ]
-        for node in shown
+        [node.name, _time(node.busy_seconds), _time(node.waiting_seconds), _share(node.load, 1)]
+        for node in _busiest(timing.nodes)
     ]
+    note = _load_note(timing.nodes, "node", timing)
     return Table("Nodes", ["node", "busy", "waiting", "load"], rows, note)
 
 
 def placement(timing: Ledger) -> Table:
-    shown, note = _busiest(timing.nodes, timing)
+    shown, note = _busiest(timing.nodes), cut_short(len(timing.nodes), "busiest")
     names = [row.name for row in timing.stages if any(row.name in n.work_seconds for n in shown)]
     memories = {node.name: node.memory for node in timing.board.nodes}
     has_models = any(node.models for node in timing.nodes)
-    rows = [
-        [
-            node.name,
-            *(_time(node.work_seconds.get(name, 0)) for name in names),
-            *[f"{node.models:,.4g}" if node.models else "–"] * has_models,
-            units.rough_size(node.peak_words) if node.peak_words else "–",
-            units.size_text(memory) if (memory := memories[node.name]) else "no limit",
-        ]
-        for node in shown
-    ]
-    columns = ["node", *names, *["models"] * has_models, "memory used", "of"]
-    note = note.partition("Load is")[0] + "A part of every model counts as a share." * has_models
-    return Table("Each node’s work, by stage", columns, rows if names else [], note.strip())
+
+    def row(node: NodeTimes) -> list[str]:
+        cells = [node.name, *(_time(node.work_seconds.get(name, 0)) for name in names)]
+        if has_models:
+            cells.append(f"{round(node.models, 2):,.10g}" if node.models else "–")
+        used = units.rough_size(node.peak_words) if node.peak_words else "–"
+        memory = memories[node.name]
+        return [*cells, used, units.size_text(memory) if memory else "no limit"]
+
+    if any(node.models % 1 for node in shown):
+        note += " A node that holds a part of a model counts that fraction."
+    columns = ["node", *names, *(["models held"] if has_models else []), "memory used", "memory"]
+    rows = list(map(row, shown)) if names else []
+    return Table("Each node’s work, by stage", columns, rows, note.strip())
 
 
 def links(timing: Ledger) -> Table:
-    shown, note = _busiest(timing.links, timing)
     rows = [
         [*link.ends, *map(_count, link.words_from), _time(link.busy_seconds), _share(link.load, 1)]
-        for link in shown
+        for link in _busiest(timing.links)
     ]
-    return Table("Links", ["from", "to", "words there", "words back", "busy", "load"], rows, note)
+    columns = ["end A", "end B", "words A → B", "words B → A", "busy", "load"]
+    return Table("Links", columns, rows, _load_note(timing.links, "link", timing))
 
 
 def ranks(timing: Ledger) -> Table:
@@ -218,7 +235,7 @@ def ranks(timing: Ledger) -> Table:
         [str(number), rank.host, *map(_time, (rank.computed, rank.waited, rank.cpu_seconds))]
         for number, rank in enumerate(timing.ranks)
     ]
-    columns = ["rank", "host", "compute", "MPI wait", "CPU time"]
+    columns = ["rank", "host", "working", "waiting in MPI", "CPU time, less compiling"]
     notes = [timing.host_limit.sentence, *_crowding(timing)]
     return Table("Host time by rank", columns, rows, "\n".join(notes))
 

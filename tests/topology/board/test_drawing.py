@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -26,6 +27,14 @@ def test_every_node_and_link_is_drawn_apart(name):
 def test_a_file_that_is_wired_as_a_mesh_is_drawn_as_one():
     board = replace(load_board("mesh:2x3"), name="mine")
     assert positions(board).tolist() == [[x, y] for y in range(2) for x in range(3)]
+
+
+@pytest.mark.parametrize(("name", "count"), [("torus:4x5", 9), ("mesh:4x5", 0), ("chain:20", 0)])
+def test_only_links_with_a_node_in_their_way_are_bent(name, count):
+    paths = ElementTree.fromstring(board_svg(load_board(name))).findall("{*}path")
+    curves = np.array([re.findall(r"[-\d.]+", path.get("d")) for path in paths], float)
+    start, bend, end = curves.reshape(-1, 3, 2).transpose(1, 0, 2)
+    assert (abs((start + end) / 2 - bend).max(axis=1) > 1).sum() == count
 
 
 def test_a_links_colour_depends_on_its_own_load_alone():

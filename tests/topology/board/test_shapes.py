@@ -145,6 +145,18 @@ def test_stages():
         board.check_stages(["convolve", "match", "labels", "cluster", "compare"])
 
 
+@pytest.mark.parametrize("name", ["tree:12", "compact:30", "pipeline"])
+def test_a_search_from_one_node_agrees_with_the_routes(name):
+    board = load_board(name)
+    assert np.array_equal([board.hops_from(node) for node in range(len(board))], board.routes.hops)
+
+
+def test_a_board_is_checked_shown_and_drawn_without_the_table_of_all_routes():
+    board = load_board(shaped("tree:400"))
+    assert "The longest route from it has 8 hops" in board._repr_html_()
+    assert "routes" not in vars(board)
+
+
 def test_a_pickle_leaves_the_routes_behind():
     board = load_board("torus:8x8")
     size = len(pickle.dumps(board))

@@ -123,7 +123,7 @@ def test_units(read, text, value):
         ("root:1", "root:0", "root:0 is taken by link 1"),
         ("right:4", "root:4", "both ends are on one node"),
         ("right:4", "right", 'link 2: "right" is not an end'),
-        ("root = {}", "root = {}\nspare = {}", "no links connect the host, root, to spare"),
+        ("root = {}", "root = {}\nspare = {}", "no links connect the I/O node, root, to spare"),
         ("25 ns", "10 ns", "clocks differ by 4:1"),
         ("2.5", "nan", "processor fast-links: word_cycles must be"),
         ('base = "C40-50"\ncycle = "25 ns"', "", "a new processor needs"),
@@ -137,6 +137,12 @@ def test_units(read, text, value):
 def test_a_fault_is_named_with_its_place(old, new, message):
     with pytest.raises(InputError, match=f"(?s)^mine.toml: .*{message}"):
         parse_board(TEXT.replace(old, new), Path("mine.toml"))
+
+
+def test_a_part_number_names_a_processor_anywhere():
+    text = '[processors.TMS320C40-60]\nsine = 3\n[processors.mine]\nbase = "tms320c40-60"\n'
+    chip = parse_board(text + '[nodes]\na = { processor = "mine" }').nodes[0].processor
+    assert (chip.sine, chip.cycle_seconds) == (3, 2 / 60e6)
 
 
 def test_all_faults_are_named_at_once():

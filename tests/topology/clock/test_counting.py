@@ -385,3 +385,9 @@ def test_what_cannot_be_counted_is_refused_before_it_runs(function, named):
 def test_wrong_calls(function, settings, cause):
     with pytest.raises(UsageError, match=cause):
         cycles(function, floats(3), **settings)
+
+
+def test_arguments_by_keyword_are_counted_or_refused():
+    assert cycles(lambda n: np.zeros(shape=n), 50) == cycles(lambda n: np.zeros(n), 50) > 50
+    with pytest.raises(UsageError, match="with an array given by keyword"):
+        cycles(lambda x: np.sum(a=x), np.ones(3))

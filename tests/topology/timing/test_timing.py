@@ -10,12 +10,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from c40face import emulate
 from c40face.topology.catalogue import load_board
 from c40face.topology.clock import alone, batches, log
 from c40face.topology.clock.batches import Clock
 from c40face.topology.clock.log import Kind
 from c40face.topology.timeline import timeline_svg
-from c40face.topology.timing import Timing
+from c40face.topology.timing import Timing, tables
 from c40face.topology.timing.host import HostLimit, HostTimes
 from c40face.topology.trace import chrome_trace
 from twins.traffic import board_with, no_groups, random_traffic, record
@@ -67,16 +68,16 @@ def test_a_worked_example():
     assert timing.links[0].words_from == [300, 1000]
     assert timing.links[0].load == pytest.approx(1500 / 7130)
     assert timing.verdict == (
-        "Set-up aside, the bottleneck is computing in think, mostly on node n1: "
+        "Set-up aside, the bottleneck is computing in stage think, mostly on node n1: "
         "84% of the critical path. "
         "The average CPU is 42% busy."
     )
 
 
 def test_the_verdict_names_links_and_the_interface_too():
-    assert "the links in send" in timed(probe(words=9000)).verdict
-    assert "the host interface in load" in timed(probe(words=1, work=1)).verdict
-    assert "starting transfers in send" in timed(probe(words=1, work=1)[1:]).verdict
+    assert "the links in stage send" in timed(probe(words=9000)).verdict
+    assert "the I/O interface in stage load" in timed(probe(words=1, work=1)).verdict
+    assert "starting transfers in stage send" in timed(probe(words=1, work=1)[1:]).verdict
     assert "link n0:0 – n1:3" in timed(probe(words=9000), board="chain:3").verdict
 
 
@@ -107,22 +108,46 @@ def test_what_ifs_change_one_thing_each():
         ("assumed", 2): near(2565 + 400),
         ("assumed", 0.5): near(2565 - 200),
     }
-    assert "most: use C40-60 chips (1.20×). If" in timing.advice
-    assert "be had: CPU clock twice as fast (1.65×), then links" in timing.advice
-    assert "holds under all" in timing.advice
+    assert "most: use C40-60 chips (1.20×). Faster" in timing.advice
+    assert "would help: CPU clock twice as fast (1.65×), then links" in timing.advice
+    assert "stays the same under all" in timing.advice
     assert "depends on assumed costs" in timed(probe(work=600, assumed=600)).advice
     assert "links half as fast it moves to the links in send" in timed(probe(work=600)).advice
+
+
+def test_advice_names_helios_only_if_the_board_has_it():
+    def actions(board):
+        return [remedy.action for remedy in timed(probe(words=1, work=1), board=board).remedies]
+
+    assert "send messages without Helios" in actions(load_board("chain:2", messages="helios"))
+    assert actions(board_with("chain:2", startup_cycles=500)) == ["use C40-60 chips"]
+
+
+def test_work_that_assembly_does_not_have_still_gets_advice():
+    run = emulate(lambda node: node.work({"c": 100}), load_board("chain:1", code="c"))
+    assert [remedy.action for remedy in run.timing.remedies] == ["use C40-60 chips"]
+
+
+def test_a_programs_own_stage_may_be_called_idle():
+    assert timed(probe(), names=[*NAMES[:3], "idle"]).bottleneck.stage == "idle"
+
+
+def test_a_nodes_models_are_written_in_full():
+    timing = timed(probe())
+    nodes = replace(timing.nodes[0], models=12345.0), replace(timing.nodes[1], models=1 / 3)
+    rows = tables.placement(replace(timing, nodes=nodes)).rows
+    assert [row[-3] for row in rows] == ["12,345", "0.33"]
 
 
 def test_waits_for_memory_are_told_apart_from_computing():
     timing = timed(probe(memory=1500))
     think = timing.stage("think")
     assert [think.critical_seconds[cause] for cause in ("compute", "memory")] == near([500, 1500])
-    assert "waiting for memory in think" in timing.verdict
-    assert "Bound by memory: think waits for 75% of its cycles." in str(timing)
+    assert "waiting for memory in stage think" in timing.verdict
+    assert "Stage think spends 75% of its cycles waiting for external memory." in str(timing)
     halved = {row.change: row.seconds for row in timing.what_ifs if row.factor < 1}
     assert halved["memory"] == near(2565 - 750)
-    assert "Bound by" not in str(timed(probe(memory=500)))
+    assert "external memory" not in str(timed(probe(memory=500)))
 
 
 def test_the_other_code_is_replayed_too():

@@ -1,4 +1,4 @@
-"""Counting the C40 cycles of a Python function, from its code. docs/cycles.md has the rules.
+"""Counting the C40 cycles of a Python function, from its code.
 
 `statements`, `expressions` and `operations` read a function into the blocks of a `plan`, and
 `rules` prices each block. `instrument` makes a copy of it that counts its blocks as it runs.
@@ -22,8 +22,8 @@ from c40face.topology.board.circuit import Node
 from c40face.topology.board.prices import price
 from c40face.topology.board.processors import CODE_NAMES
 from c40face.topology.clock.counting.flow import Line
-from c40face.topology.clock.counting.program import Program
-from c40face.topology.clock.counting.source import plain
+from c40face.topology.clock.counting.program import Instrumented
+from c40face.topology.clock.counting.source import python_function
 from c40face.topology.clock.counting.tallies import RUNS
 
 _SHOWN = 10  # lines in the table
@@ -37,7 +37,7 @@ class Cycles(int):
 
     value: Any
     compiled: bool
-    _program: Program
+    _program: Instrumented
     _runs: np.ndarray
     _words: np.ndarray
     _outside: np.ndarray | None
@@ -48,7 +48,7 @@ class Cycles(int):
 
     @cached_property
     def work(self) -> dict[str, float]:
-        """The operations, with on the chip whatever fits there. `Machine.work` takes these."""
+        """Counts of operations for `Machine.work`, with the arrays that fit on the chip there."""
         program = self._program
         counts = self._runs @ program.block_work(program.external(self._runs, self._words))
         return {name: n for name, n in zip(OPERATIONS, counts.tolist(), strict=True) if n}
@@ -67,15 +67,10 @@ class Cycles(int):
 
     def table(self) -> Table:
         """The lines that cost most, ready to print."""
-        rows = [
-            [
-                f"{Path(file).name}:{number}",
-                f"{spent:,}",
-                f"{spent / self:.0%}",
-                linecache.getline(file, number).strip(),
-            ]
-            for (file, number), spent in list(self.lines.items())[:_SHOWN]
-        ]
+        rows = []
+        for (file, number), spent in list(self.lines.items())[:_SHOWN]:
+            place, code = f"{Path(file).name}:{number}", linecache.getline(file, number).strip()
+            rows.append([place, f"{spent:,}", f"{spent / self:.0%}", code])
         return Table(f"{self:,} cycles", ["line", "cycles", "share", "code"], rows)
 
 
@@ -89,23 +84,22 @@ def cycles(
     """Run a plain or numba `function` on `args`, and give the C40 cycles of the path that it took.
 
     `code` is "c" or "assembly". Arrays lie `on_chip`, or else in external memory with so many
-    `wait_states`; with "auto", the chip holds those that are used most and fit.
+    `wait_states`; with "auto", the chip holds those that are used most and fit. What cannot be
+    counted is refused before anything runs. numba compiles a function that has loops, if it can.
     """
     prices = _prices(code, wait_states)
-    if not (source := plain(function)):
+    if not (source := python_function(function)):
         raise UsageError(f"cannot count {function!r}: give a Python function, or a numba one")
     if on_chip not in (True, False, "auto"):
         raise UsageError(f'on_chip is True, False or "auto", not {on_chip!r}')
-    if (
-        source.__defaults__
-        or source.__kwdefaults__
-        or len(args) != source.__code__.co_argcount - hasattr(function, "__self__")
-    ):
+    needed = source.__code__.co_argcount - hasattr(function, "__self__")
+    if source.__defaults__ or source.__kwdefaults__ or len(args) != needed:
         args = _with_defaults(function, args)
-    program = Program.of((function, args), source.__code__)
-    value, counters = program.run((function, args))
-    runs, words = counters[:, RUNS], program.words((function, args), counters)
-    outside = None
+    call = function, args
+    program = Instrumented.of(call, source.__code__)
+    value, counters = program.run(call)
+    runs, words = counters[:, RUNS], program.words(call, counters)
+    outside = None  # for each array, whether it lies in external memory
     if on_chip is not True:
         outside = program.external(runs, words) if on_chip else np.ones(len(words), bool)
     counted = Cycles(math.ceil(runs @ program.block_work(outside) @ prices))

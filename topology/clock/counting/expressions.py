@@ -1,4 +1,4 @@
-"""Reading expressions."""
+"""Reading expressions. The method for each kind of node is named after its class in `ast`."""
 
 import ast
 import inspect
@@ -23,16 +23,18 @@ from c40face.topology.clock.counting.kinds import (
 )
 from c40face.topology.clock.counting.operations import Operations, packed
 from c40face.topology.clock.counting.plan import Plan, Routine
-from c40face.topology.clock.counting.source import Outer, lookup, plain
+from c40face.topology.clock.counting.source import Outer, lookup, python_function
 
 Reader = Callable[[Plan, Outer, tuple[DataKind, ...]], Routine]
-_SIZES = ("shape", "size", "ndim", "T", "real", "imag")
+_LIBRARIES = ("numpy", "scipy", "numba", "random", "statistics")  # whose source is not read
+_FREE_ATTRIBUTES = ("shape", "size", "ndim", "T", "real", "imag")
 
 
 class Expressions(Operations):
-    """The expressions of a `routine`, which is the function `own`. `read` reads those it calls.
+    """Reads the expressions of a `routine`, whose function is `own`; `read` reads its callees.
 
     `names` has the value of each variable and, under "@name", the contents of each array.
+    `looked_at` has those values that the code has read.
     """
 
     def __init__(self, plan: Plan, routine: Routine, own: Outer, read: Reader) -> None:
@@ -74,7 +76,8 @@ class Expressions(Operations):
                 examples.append(slice(None))
                 continue
             index = self.value(item)
-            indices += [index] * bool(index.kind.sort or index.kind.parts)
+            if index.kind.sort or index.kind.parts:
+                indices.append(index)
             example = index.kind.example()
             if index.kind.parts:
                 examples += [0] * len(index.kind.parts)
@@ -99,9 +102,8 @@ class Expressions(Operations):
             return self.names[node.id]
         code = self.routine.function.__code__
         if node.id in code.co_varnames:  # set further down, for the loop's next round
-            return self.flow.variable(
-                self.plan.widest.get((self.routine.key, node.id), DataKind(FLOAT))
-            )
+            kind = self.plan.widest.get((self.routine.key, node.id), DataKind(FLOAT))
+            return self.flow.variable(kind)
         take = lookup(node.id, self._own.value)
         return self._from_outside(node, self._own, take, node.id not in code.co_freevars)
 
@@ -111,33 +113,32 @@ class Expressions(Operations):
     def _attribute(self, node: ast.Attribute, owner: Value) -> Value:
         kind = owner.kind
         if isinstance(kind.fixed, Outer):
-            settled = isinstance(kind.fixed.value, ModuleType | type)
-            return self._from_outside(node, kind.fixed, attrgetter(node.attr), settled)
+            is_constant = isinstance(kind.fixed.value, ModuleType | type)
+            return self._from_outside(node, kind.fixed, attrgetter(node.attr), is_constant)
         if node.attr in kind.names:
             return self.part(owner, kind.names.index(node.attr))
         if node.attr == "dtype" and kind.sort:
             return Value(DataKind(fixed=np.asarray(kind.example()).dtype))
         if node.attr == "ndim":
             return self.flow.constant(kind.ndim, WHOLE)
-        if node.attr not in _SIZES or not kind.sort:
+        if node.attr not in _FREE_ATTRIBUTES or not kind.sort:
             self.refuse(node)
         return self.applied(node, library.method(node.attr), [owner])
 
     def _from_outside(
-        self, node: ast.expr, owner: Outer, take: Callable[[Any], Any], settled: bool
+        self, node: ast.expr, owner: Outer, take: Callable[[Any], Any], is_constant: bool
     ) -> Value:
         try:
-            outer = owner.part(take, settled)
+            outer = owner.part(take, is_constant)
         except (AttributeError, ValueError):
             self.refuse(node, ", which is not defined")
         name = ast.unparse(node)
-        kind = self.plan.kind(outer, (self.routine.function.__code__, name))
-        if settled and kind.sort and not kind.ndim:
+        key = self.routine.function.__code__, name
+        kind = self.plan.kind(outer, key)
+        if is_constant and kind.sort and not kind.ndim:
             return self.flow.constant(outer.value, kind)
         if kind.sort or kind.parts is not None:
-            self.routine.swaps[node] = self.plan.pass_in(
-                outer, (self.routine.function.__code__, name)
-            )
+            self.routine.passed[node] = self.plan.pass_in(outer, key)
         return self._outer.setdefault(name, Value(kind))
 
     def _Tuple(self, node: ast.Tuple | ast.List) -> Value:
@@ -155,8 +156,8 @@ class Expressions(Operations):
     def _Compare(self, node: ast.Compare) -> Value:
         sides, tests = list(map(self.lazy, [node.left, *node.comparators])), []
         for sign, left, right in zip(node.ops, sides, sides[1:], strict=False):
-            settled = any(not side.kind.sort and not side.kind.parts for side in (left, right))
-            if settled and isinstance(sign, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
+            is_constant = any(not side.kind.sort and not side.kind.parts for side in (left, right))
+            if is_constant and isinstance(sign, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
                 # None, a string or a function, which is known while the code is read.
                 one, other = (None if v.kind.sort else [v.kind.example()] for v in (left, right))
                 same = one == other
@@ -168,7 +169,7 @@ class Expressions(Operations):
         return tests[0] if len(tests) == 1 else self.flow.make("select", TRUTH, *tests)
 
     def _BoolOp(self, node: ast.BoolOp) -> Value:
-        """The later tests are taken to be made, as they are if a conditional load joins them."""
+        """Every operand is charged, with no short cut: conditional loads join them."""
         value = self.value(node.values[0])
         for other in map(self.value, node.values[1:]):
             value = self.flow.make("select", value.kind.joined(other.kind), value, other)
@@ -182,13 +183,12 @@ class Expressions(Operations):
                 self.flow.keep(arms[-1])
             self.routine.tallies[arm].append(("once", block))
         kind = arms[0].kind.joined(arms[1].kind)
-        return self.flow.make(
-            "select" if kind.sort and not kind.ndim else "merge", kind, test, *arms
-        )
+        is_number = kind.sort and not kind.ndim
+        return self.flow.make("select" if is_number else "merge", kind, test, *arms)
 
     def _Subscript(self, node: ast.Subscript) -> Value:
         array = self.value(node.value)
-        if (parts := array.kind.parts) is not None:
+        if parts := array.kind.parts:
             if isinstance(node.slice, ast.Slice):
                 ends = node.slice.lower, node.slice.upper, node.slice.step
                 chosen = slice(*(self.value(end).constant if end else None for end in ends))
@@ -217,13 +217,13 @@ class Expressions(Operations):
             callee = self._attribute(node.func, owner)
         if not isinstance(outer := callee.kind.fixed, Outer):
             self.refuse(node)
-        function = plain(outer.value)
+        function = python_function(outer.value)
         if function and str(function.__module__).partition(".")[0] not in _LIBRARIES:
             return self._routine(node, outer)
         return self.applied(node, outer.value, list(map(self.lazy, node.args)), self._named(node))
 
     def _method(self, node: ast.Call, method: ast.Attribute, owner: Value) -> Value:
-        node.owner = [method.value]  # type: ignore[attr-defined]
+        self.methods[node] = method.value
         args = list(map(self.lazy, node.args))
         if method.attr in ("reshape", "transpose") and len(args) > 1:
             args = [Value(DataKind(parts=tuple(arg.kind for arg in args)))]
@@ -247,9 +247,8 @@ class Expressions(Operations):
             if isinstance(arg := given.arguments.get(name), ast.expr):
                 args.append(self.value(arg))
             elif parameter.default is None or isinstance(parameter.default, int | float | str):
-                args.append(
-                    self.value(arg := ast.copy_location(ast.Constant(parameter.default), node))
-                )
+                arg = ast.copy_location(ast.Constant(parameter.default), node)
+                args.append(self.value(arg))
             else:
                 self.refuse(node, f" without a plain value for {name}")
             nodes.append(arg)
@@ -266,10 +265,8 @@ class Expressions(Operations):
         return self.flow.variable(guess if routine.result == NOTHING else routine.result)
 
 
-_LIBRARIES = ("numpy", "scipy", "numba", "random", "statistics")
-
-
 def contents_name(node: ast.expr) -> str:
+    """The key in `names` for the contents of the array that `node` is, or is a part of."""
     while isinstance(node, ast.Subscript):
         node = node.value
     return f"@{ast.unparse(node)}"

@@ -19,7 +19,7 @@ _LINEAR = ("add", "subtract", "negate", "multiply", "shift_left")
 class Block:
     """The `values` that are worked out here, and the `charges` for its branches, loops and calls.
 
-    `strides` has, for each access to each array, whether it steps over numbers from round to round.
+    `strides` has, for each array's home and each access, whether its stride is more than 1.
     """
 
     values: list["Value"] = field(default_factory=list)
@@ -95,6 +95,10 @@ class Flow:
         """A value of which nothing is known, and which may change with each round of this loop."""
         return Value(kind, depth=self.depth)
 
+    def merge(self, kind: DataKind, *values: Value) -> Value:
+        """What a variable holds where paths join: one of `values`, at no cost."""
+        return Value(kind, "merge", values, self.depth, self.block)
+
     def counter(self, unit: bool = True) -> Value:
         self._strides[value := self.variable(WHOLE)] = 1 if unit else 2
         return value
@@ -113,7 +117,7 @@ class Flow:
         return self._known[key]
 
     def keep(self, value: Value) -> None:
-        """Work a value out, if that has not been done."""
+        """Mark a value as needed, with all that it is made from, so that they are charged."""
         pending = [value]
         while pending:
             if not (value := pending.pop()).needed:
@@ -125,7 +129,7 @@ class Flow:
                 pending += value.args
 
     def use(self, value: Value) -> None:
-        """Have a value in a register."""
+        """Keep a value, and note that it is needed in a register."""
         self.keep(value)
         value.users.append(None)
 

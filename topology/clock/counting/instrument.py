@@ -4,6 +4,7 @@ import ast
 import copy
 import inspect
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import numba
@@ -25,7 +26,7 @@ class Copies:
         self._codes = [_Rewriter(routine, numbers, self._names).code() for routine in self._names]
 
     def first(self, compiled: bool) -> Callable[..., Any]:
-        """The copy of the first routine. It takes the counters, the outer data, and its own."""
+        """The counted function's copy. It takes the counters, the outer data and its arguments."""
         copies: dict[str, Any] = {}
         spaces: list[dict[str, Any]] = []
         for (routine, name), code in zip(self._names.items(), self._codes, strict=True):
@@ -45,22 +46,20 @@ def _compiled(function: Callable[..., Any], routine: Routine) -> Callable[..., A
 
 
 class _Rewriter(ast.NodeTransformer):
-    """Statements count in local variables, which keeps loops fast, and add those up on leaving."""
+    """Writes one routine's copy. It counts in local variables, for speed, until it returns."""
 
     def __init__(
         self, routine: Routine, numbers: dict[Block, int], names: dict[Routine, str]
     ) -> None:
         self._routine, self._numbers, self._names = routine, numbers, names
-        self._own = [
-            numbers[b] for blocks in routine.starts.values() for b in blocks if b in numbers
-        ]
+        starting = chain.from_iterable(routine.starts.values())
+        self._own = [numbers[block] for block in starting if block in numbers]
         self._tallying = True
 
     def code(self) -> Any:
         routine = self._routine
         head = f"def {self._names[routine]}({_SHARED}, {', '.join(routine.parameters)}): pass"
         (tree,) = _parsed(head, routine.tree)
-        assert isinstance(tree, ast.FunctionDef)
         last = routine.tree.body[-1]
         tree.body = _parsed("\n".join(f"c40_runs_{n} = 0" for n in self._own), routine.tree)
         tree.body += [made for statement in routine.tree.body for made in self.visit(statement)]
@@ -76,9 +75,8 @@ class _Rewriter(ast.NodeTransformer):
         starting = [self._numbers[b] for b in routine.starts.get(node, ()) if b in self._numbers]
         made = _parsed("\n".join(f"c40_runs_{n} += 1" for n in starting), node)
         for sized, block in routine.written.get(node, ()):
-            made.append(
-                ast.copy_location(ast.Expr(self._tallied("size", block, self._again(sized))), node)
-            )
+            tallied = self._tallied("size", block, self._again(sized))
+            made.append(ast.copy_location(ast.Expr(tallied), node))
         if node in routine.swaps:
             kept = [new for statement in routine.swaps[node] for new in self.visit(statement)]
             return made + (kept or _parsed("pass", node))
@@ -91,11 +89,11 @@ class _Rewriter(ast.NodeTransformer):
         routine = self._routine
         if node in routine.calls:
             callee, args = routine.calls[node]
-            made = _call(f"{self._names[callee]}({_SHARED})", node, *map(self.visit, args))
-        elif node in routine.swaps:
-            made = _value(f"c40_passed[{routine.swaps[node]}]", node)
+            made: Any = _call(f"{self._names[callee]}({_SHARED})", node, *map(self.visit, args))
+        elif node in routine.passed:
+            made = _parsed(f"c40_passed[{routine.passed[node]}]", node)[0].value
         else:
-            made = self.generic_visit(_shallow(node))  # type: ignore[assignment]
+            made = self.generic_visit(_shallow(node))
         for tally, block in routine.tallies.get(node, ()) if self._tallying else ():
             made = self._tallied(tally, block, made)
         return made
@@ -128,7 +126,7 @@ def _shallow(node: ast.AST) -> ast.AST:
     return made
 
 
-def _parsed(text: str, place: ast.AST) -> list[ast.stmt]:
+def _parsed(text: str, place: ast.AST) -> list[Any]:
     """Statements that a traceback will show at `place`."""
     module = ast.parse(text)
     for node in ast.walk(module):
@@ -136,14 +134,8 @@ def _parsed(text: str, place: ast.AST) -> list[ast.stmt]:
     return module.body
 
 
-def _value(text: str, place: ast.AST) -> ast.expr:
-    (statement,) = _parsed(text, place)
-    assert isinstance(statement, ast.Expr)
-    return statement.value
-
-
 def _call(text: str, place: ast.AST, *more: ast.expr) -> ast.expr:
-    call = _value(text, place)
-    assert isinstance(call, ast.Call)
+    """The call `text`, with `more` arguments."""
+    call = _parsed(text, place)[0].value
     call.args += more
     return call

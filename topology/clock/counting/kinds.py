@@ -4,8 +4,7 @@ numpy knows what each of its functions returns, so a kind is found by calling th
 examples.
 """
 
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Number
 from typing import Any
@@ -37,7 +36,7 @@ class DataKind:
 
     @property
     def words(self) -> int:
-        """Those of one number. The C40 addresses nothing smaller."""
+        """The words of one number. The C40 addresses nothing smaller than a word."""
         return 2 if self.sort == COMPLEX else 1
 
     def example(self) -> Any:
@@ -48,7 +47,7 @@ class DataKind:
         return _EXAMPLES[self.sort] if self.sort else getattr(self.fixed, "value", self.fixed)
 
     def joined(self, other: "DataKind") -> "DataKind":
-        """The kind of a variable that holds now this and now the `other`."""
+        """The kind of a variable that can hold either this or the `other`."""
         if self.sort and other.sort and self.ndim == other.ndim:
             return replace(self, sort=max(self.sort, other.sort, key=SORTS.index))
         return other if other.ndim > self.ndim or self == NOTHING else self
@@ -77,11 +76,3 @@ def kind_of(value: Any, home: Callable[[tuple[int, ...]], int] = lambda path: -1
     if sort not in SORTS:
         raise TypeError(f"a {type(value).__name__} is no number")
     return DataKind(sort, np.ndim(value), home(()) if np.ndim(value) else -1)
-
-
-def result_kind(
-    function: Callable[..., Any], args: Sequence[Any], keywords: Mapping[str, Any]
-) -> DataKind:
-    """The kind of what `function` makes of these examples. It raises what the function raises."""
-    with warnings.catch_warnings(action="ignore"):
-        return kind_of(function(*args, **keywords))

@@ -28,7 +28,7 @@ _BUILT_IN = {
 
 
 def _table(**names: str) -> dict[Any, str]:
-    """From each function that has one of the names, in any of the modules, to its keyword."""
+    """Map functions to operations. Each keyword is an operation, with its functions' names."""
     return {
         function: operation
         for operation, spellings in names.items()
@@ -101,6 +101,11 @@ PRODUCTS = _table(along="dot matmul vdot inner", sliding="convolve correlate")
 VIEWS = _table(
     view="reshape ravel transpose swapaxes moveaxis squeeze expand_dims flip fliplr flipud real "
     "imag asarray ascontiguousarray len size shape ndim"
+)
+
+# Those besides the reductions whose further arguments are axes.
+TAKE_AXES = _table(
+    axes="swapaxes moveaxis expand_dims squeeze flip concatenate stack cumsum cumprod"
 )
 
 

@@ -1,6 +1,7 @@
 """Reading operations: on single numbers, and on whole arrays, which stand for loops."""
 
 import ast
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +12,7 @@ import numpy as np
 from c40face.errors import UsageError
 from c40face.topology.clock.counting import library, rules
 from c40face.topology.clock.counting.flow import Block, Flow, Value
-from c40face.topology.clock.counting.kinds import FLOAT, WHOLE, DataKind, kind_of, result_kind
+from c40face.topology.clock.counting.kinds import FLOAT, WHOLE, DataKind, kind_of
 from c40face.topology.clock.counting.plan import Plan, Routine
 
 _CONTENTS = Value(DataKind(FLOAT))  # of an array that its loop does not write to
@@ -35,6 +36,7 @@ class Operations:
     def __init__(self, plan: Plan, routine: Routine) -> None:
         self.plan, self.routine, self.flow = plan, routine, Flow(plan.blocks)
         self._recipes: dict[Value, tuple[ast.AST, Callable[..., Any]]] = {}
+        self.methods: dict[ast.AST, ast.expr] = {}  # for a call such as `x.sum()`, its `x`
 
     def refuse(self, node: ast.AST, remedy: str = "") -> NoReturn:
         file, line = self.routine.function.__code__.co_filename, getattr(node, "lineno", 0)
@@ -58,15 +60,18 @@ class Operations:
             return packed([self.applied(node, f, args) for f in (np.floor_divide, np.mod)])
         tables = library.REDUCTIONS, library.MAKERS, library.PRODUCTS, library.VIEWS
         if "out" in keywords or not any(function in t for t in (library.ELEMENTWISE, *tables)):
-            self.refuse(node, ". Write it as loops, or charge its cycles yourself")
+            self.refuse(node, ". Write it as loops, or give its cycles to `work` yourself")
         kind = self._kind(node, function, args, keywords)
         if function in library.ELEMENTWISE:
             return self._elementwise(node, function, kind, [*args, *keywords.values()])
+        if function in library.MAKERS:
+            first, *_ = map(self.stored, [*args, *keywords.values()])
+            return self._made(node, library.MAKERS[function], kind, first)
+        if len(args) < (2 if function in library.PRODUCTS else 1):
+            self.refuse(node, " with an array given by keyword")
         if function in library.REDUCTIONS and args[0].kind.ndim:
             return self._reduced(node, library.REDUCTIONS[function], kind, args[0])
         arrays = [self.stored(arg) for arg in args]
-        if function in library.MAKERS:
-            return self._made(node, library.MAKERS[function], kind, arrays[0])
         if function in library.PRODUCTS and all(array.kind.ndim for array in arrays[:2]):
             return self._product(node, library.PRODUCTS[function], kind, *arrays[:2])
         if function not in library.VIEWS:
@@ -91,7 +96,7 @@ class Operations:
 
     @contextmanager
     def each(self, node: ast.AST | None, tally: str = "size") -> Iterator[tuple[Block, Value]]:
-        """A loop whose rounds are told by the value of the expression `node`."""
+        """A loop whose rounds are counted at run time, by a `tally` of the expression `node`."""
         self.flow.charge(rules.ENTER_LOOP)
         with self.flow.loop() as block:
             if node:
@@ -117,10 +122,11 @@ class Operations:
                 return value.constant or 0
             return value.kind.example()
 
-        has_axes = function in library.REDUCTIONS or function in _TAKE_AXES
+        has_axes = function in library.REDUCTIONS or function in library.TAKE_AXES
         named = {name: example(value, name == "axis") for name, value in keywords.items()}
         try:
-            return result_kind(function, [example(arg, has_axes) for arg in args], named)
+            with warnings.catch_warnings(action="ignore"):
+                return kind_of(function(*(example(arg, has_axes) for arg in args), **named))
         except Exception:
             self.refuse(node, " with these arguments")
 
@@ -138,6 +144,7 @@ class Operations:
         return value
 
     def _number(self, function: Any, kind: DataKind, args: list[Value]) -> Value:
+        """An operation on single numbers, simplified as a compiler would where one is constant."""
         flow, operation, last = self.flow, library.ELEMENTWISE[function], args[-1].constant
         if all(arg.constant is not None for arg in args):
             try:
@@ -158,7 +165,8 @@ class Operations:
         if operation == "power" and kind.is_whole and args[0].constant == 2:
             operation = "shift_left"
         elif operation == "quotient" and kind.is_whole:
-            operation = "bits" if last and last & (last - 1) == 0 else "whole_quotient"
+            by_power_of_two = last and last & (last - 1) == 0
+            operation = "bits" if by_power_of_two else "whole_quotient"
         elif operation == "divide" and last is not None:
             operation = "multiply"
         if operation != "select" and not all(value.kind.is_whole for value in (*args, Value(kind))):
@@ -175,7 +183,7 @@ class Operations:
 
     def _reduced(self, node: ast.AST, name: str, kind: DataKind, array: Value) -> Value:
         each, finish = _STEPS.get(name, (name, ""))
-        with self.each(_operands(node)[0]) as (_, counter):
+        with self.each(self._operands(node)[0]) as (_, counter):
             self.flow.keep(self._chain(each, self.element(array, counter)))
         return self._results(node, kind, finish)
 
@@ -183,18 +191,17 @@ class Operations:
         self, node: ast.AST, name: str, kind: DataKind, left: Value, right: Value
     ) -> Value:
         with self.each(node, "products") as (block, counter):
-            operands = _operands(node)
+            operands = self._operands(node)
             self.routine.tallies[operands[0]].append(("length", block))
             if name == "sliding":
                 self.routine.tallies[operands[1]].append(("other_length", block))
             factors = [self.element(array, counter) for array in (left, right)]
-            self.flow.keep(
-                self._chain("add", self._number(np.multiply, DataKind(kind.sort), factors))
-            )
+            product = self._number(np.multiply, DataKind(kind.sort), factors)
+            self.flow.keep(self._chain("add", product))
         return self._results(node, kind, "")
 
     def _results(self, node: ast.AST, kind: DataKind, finish: str) -> Value:
-        """What loops along an array end in. Each number of a result has had a loop of its own."""
+        """The result of a reduction or a product, with the `finish` steps done on each number."""
         if not kind.ndim:
             return self._chain(finish, self.flow.variable(kind))
         with self.flow.loop() as block:
@@ -223,24 +230,16 @@ class Operations:
     def _chain(self, operations: str, value: Value) -> Value:
         """Each operation in turn, on the value and on a register."""
         for operation in operations.split():
-            other = (
-                value if operation == "square" else self.flow.variable(DataKind(value.kind.sort))
-            )
-            value = self.flow.make(operation, DataKind(value.kind.sort), value, other)
+            kind = DataKind(value.kind.sort)
+            other = value if operation == "square" else self.flow.variable(kind)
+            value = self.flow.make(operation, kind, value, other)
         return value
 
-
-_TAKE_AXES = (
-    np.swapaxes,
-    np.moveaxis,
-    np.expand_dims,
-    np.squeeze,
-    np.flip,
-    np.concatenate,
-    np.stack,
-    np.cumsum,
-    np.cumprod,
-)
+    def _operands(self, node: ast.AST) -> list[ast.expr]:
+        if isinstance(node, ast.BinOp):
+            return [node.left, node.right]
+        assert isinstance(node, ast.Call)
+        return [self.methods[node], *node.args] if node in self.methods else node.args
 
 
 def packed(parts: Sequence[Value]) -> Value:
@@ -251,10 +250,3 @@ def packed(parts: Sequence[Value]) -> Value:
 
 def _at(kind: DataKind, home: int) -> DataKind:
     return replace(kind, home=home) if kind.ndim else kind
-
-
-def _operands(node: ast.AST) -> list[ast.expr]:
-    if isinstance(node, ast.BinOp):
-        return [node.left, node.right]
-    assert isinstance(node, ast.Call)
-    return [*getattr(node, "owner", []), *node.args]

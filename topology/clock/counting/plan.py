@@ -4,25 +4,23 @@ import ast
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from operator import getitem
 from types import FunctionType
 from typing import Any
 
 from c40face.topology.clock.counting.flow import Block
 from c40face.topology.clock.counting.kinds import NOTHING, DataKind, is_data, kind_of
-from c40face.topology.clock.counting.source import Call, Outer, likeness
+from c40face.topology.clock.counting.source import Call, Outer, fingerprint
+
+_lists: Any = partial(defaultdict, list)
 
 
 @dataclass(eq=False)
 class Routine:
     """One function, read for one set of kinds of arguments.
 
-    `starts` has the blocks that begin at a statement. `tallies` has, for an expression, the blocks
-    whose counters its value moves, each with the name of a function in `tallies`. `written` has the
-    block that runs for each number that a statement writes. `swaps` replace a name by its place
-    among the data passed in, or an `if` by the arm that always runs. `calls` are the calls of other
-    routines, with their arguments.
+    The tables say how `instrument` must change each node of its `tree`.
     """
 
     key: Any
@@ -31,21 +29,23 @@ class Routine:
     options: dict[str, Any] | None  # numba's, if it is a numba function
     parameters: list[str] = field(default_factory=list)
     result: DataKind = NOTHING
-    starts: dict[ast.AST, list[Block]] = field(default_factory=lambda: defaultdict(list))
-    tallies: dict[ast.AST, list[tuple[str, Block]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    written: dict[ast.AST, list[tuple[ast.expr, Block]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    swaps: dict[ast.AST, Any] = field(default_factory=dict)
+    # The blocks that begin at a statement.
+    starts: dict[ast.AST, list[Block]] = field(default_factory=_lists)
+    # The blocks whose counters an expression's value moves, each by a function of `tallies`.
+    tallies: dict[ast.AST, list[tuple[str, Block]]] = field(default_factory=_lists)
+    # For a statement that writes an array: an expression of that size, and the block for a number.
+    written: dict[ast.AST, list[tuple[ast.expr, Block]]] = field(default_factory=_lists)
+    passed: dict[ast.AST, int] = field(default_factory=dict)  # outer data's place in `Plan.passed`
+    # What replaces a statement: the arm of an `if` that always runs, or nothing for dead code.
+    swaps: dict[ast.AST, list[ast.stmt]] = field(default_factory=dict)
     calls: dict[ast.AST, tuple["Routine", list[ast.expr]]] = field(default_factory=dict)
 
 
 class Plan:
-    """All that one counted call may run. `widest` is what an earlier reading found variables to be.
+    """All that one counted call may run. `widest` has the widest kind that each variable takes.
 
-    An array's *home* is a number in `homes`: how to get the array, or the block that makes it.
+    An array's *home* is its index in `homes`, which has either a function that fetches the array
+    from the call, or the block that makes it. `guards` are what `fits` compares.
     """
 
     def __init__(self, widest: dict[Any, DataKind]) -> None:
@@ -66,7 +66,7 @@ class Plan:
     def kind(self, outer: Outer, key: Any) -> DataKind:
         """The kind of something from outside, which is known by `key` wherever it is named."""
         if key not in self._kinds:
-            self.guards.append((outer, likeness(outer.value, outer.settled)))
+            self.guards.append((outer, fingerprint(outer.value, outer.is_constant)))
 
             def home(path: tuple[int, ...]) -> int:
                 return self.home(lambda call: reduce(getitem, path, outer.get(call)))
@@ -88,7 +88,7 @@ class Plan:
         """Whether this plan holds for another call too."""
         try:
             return all(
-                likeness(outer.get(call), outer.settled) == was for outer, was in self.guards
+                fingerprint(outer.get(call), outer.is_constant) == was for outer, was in self.guards
             )
         except (AttributeError, LookupError, ValueError):
             return False

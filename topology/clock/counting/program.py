@@ -21,15 +21,18 @@ from c40face.topology.clock.counting.tallies import LARGEST
 
 _READ, _WRITE = map(OPERATIONS.index, ("read", "write"))
 _KEPT = 64  # programs for one function, each for other kinds of arguments
-_PROGRAMS: dict[Any, list["Program"]] = defaultdict(list)
+_PROGRAMS: dict[Any, list["Instrumented"]] = defaultdict(list)
 _MAKING = threading.Lock()
 
 
-class Program:
-    """Row r of `parts` is the work that one run of block `blocks[r]` does for line `lines[r]`."""
+class Instrumented:
+    """A function, ready to be counted for one set of kinds of arguments.
+
+    Row r of `parts` is the work that one run of block `blocks[r]` does for line `lines[r]`.
+    """
 
     def __init__(self, call: Call) -> None:
-        # The first reading finds what each variable may hold, for the second to know at once.
+        # The first reading finds each variable's widest kind, which the second then starts from.
         widest: dict[Any, DataKind] = {}
         for _ in range(2):
             self.plan = plan = Plan(widest)
@@ -37,38 +40,34 @@ class Program:
             args = [given.part(lambda call, n=n: call[1][n]) for n in range(len(call[1]))]  # type: ignore[misc]
             read(plan, given.part(itemgetter(0)), tuple(map(plan.kind, args, range(len(args)))))
 
-        rows = [
-            (n, *part) for n, block in enumerate(plan.blocks) for part in rules.block_work(block)
-        ]
+        numbered = enumerate(plan.blocks)
+        rows = [(n, *part) for n, block in numbered for part in rules.block_work(block)]
         self.blocks = np.array([block for block, _, _ in rows], np.int64)
         self.lines: list[Line] = [line for _, line, _ in rows]
-        self.parts = np.array(
-            [[work.get(name, 0) for name in OPERATIONS] for *_, work in rows], float
-        )
+        counts = [[work.get(name, 0) for name in OPERATIONS] for *_, work in rows]
+        self.parts = np.array(counts, float)
         self._work = np.zeros((len(plan.blocks), len(OPERATIONS)))
         np.add.at(self._work, self.blocks, self.parts)
-        self._work = np.rint(2 * self._work) / 2  # as it was before the lines shared it
+        self._work = np.rint(2 * self._work) / 2  # undo the rounding of the lines' shares
         self._loads, self._stores = (_table(plan, operation) for operation in ("load", "store"))
         self._makers = {
             n: plan.blocks.index(h) for n, h in enumerate(plan.homes) if isinstance(h, Block)
         }
 
-        busy = {
-            plan.blocks[n]
-            for n in [*np.flatnonzero(self._work.any(axis=1)), *self._makers.values()]
-        }
-        self._copies = Copies(plan, busy)
+        # Only blocks that cost something, or make an array, need a counter.
+        counted = [*np.flatnonzero(self._work.any(axis=1)), *self._makers.values()]
+        self._copies = Copies(plan, {plan.blocks[n] for n in counted})
         self.compiled = plan.has_loops or any(r.options is not None for r in plan.routines.values())
         self._run = self._copies.first(self.compiled)
 
     @staticmethod
-    def of(call: Call, code: Any) -> "Program":
+    def of(call: Call, code: Any) -> "Instrumented":
         """The program for a call of a function of this `code`; it is made only once."""
         for program in _PROGRAMS[code]:
             if program.plan.fits(call):
                 return program
         with _MAKING:
-            _PROGRAMS[code] = [Program(call), *_PROGRAMS[code][:_KEPT]]
+            _PROGRAMS[code] = [Instrumented(call), *_PROGRAMS[code][:_KEPT]]
             return _PROGRAMS[code][0]
 
     def run(self, call: Call) -> tuple[Any, np.ndarray]:
@@ -90,18 +89,15 @@ class Program:
 
     def words(self, call: Call, counters: np.ndarray) -> np.ndarray:
         """The size of each array that the call read or made."""
-        return np.array(
-            [
-                counters[self._makers[n], LARGEST]
-                if isinstance(home, Block)
-                else _words(home(call))
-                for n, home in enumerate(self.plan.homes)
-            ],
-            np.int64,
-        )
+        homes: list[Any] = self.plan.homes
+        sizes = [
+            counters[self._makers[n], LARGEST] if n in self._makers else _words(home(call))
+            for n, home in enumerate(homes)
+        ]
+        return np.array(sizes, np.int64)
 
     def external(self, runs: np.ndarray, words: np.ndarray) -> np.ndarray:
-        """Which arrays do not fit on the chip, where those with most accesses a word go first."""
+        """Which arrays stay off the chip, when it takes first those with most accesses a word."""
         outside, room = np.ones(len(words), bool), ON_CHIP_WORDS
         accesses = runs @ (self._loads + self._stores)
         for home in np.argsort(-accesses / np.maximum(words, 1), kind="stable").tolist():

@@ -1,6 +1,7 @@
 """The instructions that a block takes on a C40, in hand-written assembly and in compiled C.
 
-docs/cycles.md states these rules, and how they were checked.
+The rules for C were chosen to fit GCC 3.4.6's best code for the C40. Those for assembly and for
+memory follow TI's data sheet. Every number is one word, and a complex one two.
 """
 
 from collections import Counter
@@ -17,7 +18,7 @@ BRANCH: Price = {"branch": 1}
 SELECT: Price = {"assembly": 1, "c": 1}  # a conditional load, in place of a branch
 ENTER_LOOP: Price = {"dot_product": 1}
 ENTER_IN_C: Price = {"c": 13}  # a loop that assembly need not set up: a `while`, or one unrolled
-ROUND_WITH_BRANCH: Price = {"c": 5}  # the compiler then does without the repeat block
+ROUND_WITH_BRANCH: Price = {"c": 5}  # each round of a loop that branches: it has no repeat block
 ROUND_OF_WHILE: Price = {"assembly": 2, "c": 5}
 
 # Instructions of one cycle: for the multiplier, for the adder beside it, and all others.
@@ -26,19 +27,8 @@ INSTRUCTIONS: dict[str, Price] = {
     **{name: {} for name in ("free", "merge", "load", "store")},
     **{name: {_ADD: 1} for name in ("add", "subtract")},
     **{name: {_MULTIPLY: 1} for name in ("multiply", "square")},
-    **{
-        name: {_OTHER: 1}
-        for name in (
-            "negate",
-            "absolute",
-            "shift_left",
-            "bits",
-            "test",
-            "convert",
-            "move",
-            "select",
-        )
-    },
+    **{name: {_OTHER: 1} for name in ("negate", "absolute", "shift_left", "bits", "test")},
+    **{name: {_OTHER: 1} for name in ("convert", "move", "select")},
     **{name: {name: 1} for name in ("divide", "square_root", "sine", "arctangent", "exponential")},
     "index": {_OTHER: 2},
     "rounding": {_OTHER: 2},
@@ -54,7 +44,7 @@ INSTRUCTIONS: dict[str, Price] = {
     "arcsine": {"arctangent": 1, "divide": 1, "square_root": 1, _MULTIPLY: 1, _ADD: 1},
     "hyperbolic": {"exponential": 1, "divide": 1, _ADD: 2},
 }
-# Where all operands are complex. Any other operation with a complex result is done twice.
+# For complex operands, or a complex divisor. Any other complex operation is done twice.
 _ON_COMPLEX: dict[str, Price] = {
     **{name: {_MULTIPLY: 4, _ADD: 2} for name in ("multiply", "square")},
     "divide": {_MULTIPLY: 8, _ADD: 3, "divide": 1},
@@ -91,14 +81,15 @@ def accesses(block: Block, operation: str) -> Counter[int]:
 
 
 def _instructions(value: Value) -> Price:
-    sorts = {arg.kind.sort for arg in value.args[value.operation == "divide" :]}
+    operands = value.args[1:] if value.operation == "divide" else value.args
+    sorts = {arg.kind.sort for arg in operands}
     if sorts == {COMPLEX} and value.operation in _ON_COMPLEX:
         return _ON_COMPLEX[value.operation]
     return {name: n * value.kind.words for name, n in INSTRUCTIONS[value.operation].items()}
 
 
 def _is_move(value: Value) -> bool:
-    """Whether C has a load or store instruction for it. One operation can read memory itself."""
+    """Whether C spends a load or store instruction on it. A load with one user is its operand."""
     if value.operation != "load":
         return value.operation == "store"
     (user, *others) = value.users or [None]
@@ -108,9 +99,10 @@ def _is_move(value: Value) -> bool:
 
 
 def _in_assembly(block: Block, counts: list[Price]) -> float:
-    """A multiply pairs with an add, and whatever is left over with a store. Loads are operands.
+    """The cycles of a block's one-cycle instructions, when they are paired by hand.
 
-    The chip reaches memory twice a cycle.
+    A multiply pairs with an add, and what is left with a store. Loads are free, up to two accesses
+    to memory a cycle.
     """
     multiplies, adds, others = (sum(each.get(slot, 0) for each in counts) for slot in _SLOTS)
     loads, stores = (accesses(block, operation).total() for operation in ("load", "store"))

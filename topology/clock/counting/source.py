@@ -22,18 +22,18 @@ Call = tuple[Any, tuple[Any, ...]]  # the function that is counted, and its argu
 class Outer:
     """Something that comes from outside: its `value` now, and how to `get` it in another call.
 
-    A number that is `settled`, as a module's are, is compiled in.
+    A number that `is_constant`, as a module's globals are, is compiled in.
     """
 
     value: Any
     get: Callable[[Call], Any]
-    settled: bool = False
+    is_constant: bool = False
 
-    def part(self, take: Callable[[Any], Any], settled: bool = False) -> "Outer":
-        return Outer(take(self.value), lambda call: take(self.get(call)), settled)
+    def part(self, take: Callable[[Any], Any], is_constant: bool = False) -> "Outer":
+        return Outer(take(self.value), lambda call: take(self.get(call)), is_constant)
 
 
-def plain(function: Any) -> FunctionType | None:
+def python_function(function: Any) -> Any:
     """The Python function behind a numba function or a method, or None if there is none."""
     function = getattr(function, "__func__", function)
     function = getattr(function, "py_func", function)
@@ -41,33 +41,33 @@ def plain(function: Any) -> FunctionType | None:
 
 
 def lookup(name: str, function: Any) -> Callable[[Any], Any]:
-    """How to find what a name that is not its own means to a `function` of this code."""
-    free = _function(function).__code__.co_freevars
-    if name in free:
-        return lambda f: (_function(f).__closure__ or ())[free.index(name)].cell_contents
-    if name in _function(function).__globals__:
-        return lambda f: _function(f).__globals__[name]
+    """How to fetch a name that is not local, from any function with the code of `function`."""
+    own = python_function(function)
+    if name in (free := own.__code__.co_freevars):
+        return lambda f: python_function(f).__closure__[free.index(name)].cell_contents
+    if name in own.__globals__:
+        return lambda f: python_function(f).__globals__[name]
     return lambda f: getattr(builtins, name)
 
 
-def likeness(value: Any, settled: bool = False) -> Any:
+def fingerprint(value: Any, is_constant: bool = False) -> Any:
     """What must stay the same about a value, for a count's compiled code to be used again."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim
     if isinstance(value, list):
         return list, *set(map(type, value))
     if isinstance(value, tuple):
-        return type(value), *(likeness(part, settled) for part in value)
+        return type(value), *(fingerprint(part, is_constant) for part in value)
     if is_data(value):
-        return (type(value), repr(value)) if settled else type(value)
-    if function := plain(value):
+        return (type(value), repr(value)) if is_constant else type(value)
+    if function := python_function(value):
         return type(value), function.__code__
     fixed = ModuleType | type | str | np.dtype | np.ufunc | type(len)
     return value if value is None or isinstance(value, fixed) else type(value)
 
 
 def definition(function: FunctionType) -> ast.FunctionDef:
-    """A tree of the function's source, of the caller's own. A lambda gets a body that returns."""
+    """A fresh syntax tree of the function. A lambda becomes a `def` that returns its body."""
     code = function.__code__
     text = "".join(linecache.getlines(code.co_filename, function.__globals__))
     found = [node for node in _definitions(text) if _is_of(node, code)]
@@ -79,17 +79,9 @@ def definition(function: FunctionType) -> ast.FunctionDef:
     node = copy.deepcopy(found[-1])
     if isinstance(node, ast.FunctionDef):
         return node
-    body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
-    made = ast.parse("def anonymous(): pass").body[0]
-    assert isinstance(made, ast.FunctionDef)
-    made.args, made.body = node.args, body
+    made: Any = ast.parse("def anonymous(): pass").body[0]
+    made.args, made.body = node.args, [ast.copy_location(ast.Return(node.body), node.body)]
     return ast.copy_location(made, node)
-
-
-def _function(function: Any) -> FunctionType:
-    found = plain(function)
-    assert found
-    return found
 
 
 @lru_cache(32)

@@ -17,20 +17,18 @@ from c40face.topology.clock.counting.flow import Value, is_linear
 from c40face.topology.clock.counting.kinds import BOOL, NOTHING, WHOLE, DataKind
 from c40face.topology.clock.counting.operations import packed
 from c40face.topology.clock.counting.plan import Plan, Routine
-from c40face.topology.clock.counting.source import Outer, definition, plain
+from c40face.topology.clock.counting.source import Outer, definition, python_function
 
 _ASSIGNMENTS = ast.Assign, ast.AugAssign, ast.AnnAssign
 _JUMPS = ast.Break, ast.Continue, ast.Return
+_Source = Value | tuple[str, list]  # what a `for` goes over; see `Statements._sources`
 
 
 def read(plan: Plan, callee: Outer, kinds: tuple[DataKind, ...]) -> Routine:
     """Add a function to the plan, for arguments of these kinds, unless it is there already."""
-    function = plain(callee.value)
-    assert function
-    key = (
-        function.__code__,
-        tuple(replace(k, fixed=id(k.example())) if k.fixed else k for k in kinds),
-    )
+    function = python_function(callee.value)
+    hashable = tuple(replace(k, fixed=id(k.example())) if k.fixed else k for k in kinds)
+    key = function.__code__, hashable
     if key not in plan.routines:
         options = getattr(callee.value, "targetoptions", None)
         plan.routines[key] = routine = Routine(key, function, definition(function), options)
@@ -39,16 +37,15 @@ def read(plan: Plan, callee: Outer, kinds: tuple[DataKind, ...]) -> Routine:
 
 
 class Statements(Expressions):
+    """Reads a routine into blocks. The method for each statement is named as its class in `ast`."""
+
     def function(self, callee: Outer, kinds: tuple[DataKind, ...]) -> None:
         routine, listed = self.routine, self.routine.tree.args
         self.flow.line = routine.function.__code__.co_filename, routine.tree.lineno
-        if listed.vararg or listed.kwarg:
-            self.refuse(
-                listed.vararg or listed.kwarg or listed, ", a list of arguments of any length"
-            )
-        routine.parameters = [
-            a.arg for a in (*listed.posonlyargs, *listed.args, *listed.kwonlyargs)
-        ]
+        if starred := listed.vararg or listed.kwarg:
+            self.refuse(starred, ", a list of arguments of any length")
+        parameters = *listed.posonlyargs, *listed.args, *listed.kwonlyargs
+        routine.parameters = [parameter.arg for parameter in parameters]
         if hasattr(callee.value, "__self__"):
             owner = callee.part(attrgetter("__self__"))
             self.names[routine.parameters.pop(0)] = Value(DataKind(fixed=owner))
@@ -60,7 +57,7 @@ class Statements(Expressions):
         self.plan.widest[routine.key] = routine.result
 
     def _body(self, statements: Sequence[ast.stmt]) -> None:
-        jumped = ended = False
+        jumped = ended = False  # whether the last statement may leave the block, and always does
         for statement in statements:
             if ended:
                 self.routine.swaps[statement] = []
@@ -121,10 +118,8 @@ class Statements(Expressions):
     def _assign(self, statement: ast.stmt, target: ast.expr, value: Value) -> None:
         if isinstance(target, ast.Name):
             if value.constant is not None:  # it costs a load, if a loop or a branch changes it
-                value = replace(
-                    value, operation="move", block=self.flow.block, users=[], needed=False
-                )
-                value.line = self.flow.line
+                block, line = self.flow.block, self.flow.line
+                value = Value(value.kind, "move", block=block, line=line, constant=value.constant)
             elif not is_linear(value):  # which may be no more than an index
                 self.flow.keep(value)
             self.names[target.id] = value
@@ -172,9 +167,10 @@ class Statements(Expressions):
             return
         flow.use(test)
         arms = [arm for arm in (node.body, node.orelse) if arm]
-        guards = all(len(arm) == 1 and isinstance(arm[0], _ASSIGNMENTS) for arm in arms)
-        flow.charge(rules.SELECT if guards else rules.BRANCH)
-        flow.branched |= not guards
+        # Arms of one assignment each compile to conditional loads, with no branch.
+        is_select = all(len(arm) == 1 and isinstance(arm[0], _ASSIGNMENTS) for arm in arms)
+        flow.charge(rules.SELECT if is_select else rules.BRANCH)
+        flow.branched |= not is_select
         before, after = self.names, []
         for arm in (node.body, node.orelse):
             self.names = dict(before)
@@ -187,14 +183,12 @@ class Statements(Expressions):
         for name in after[0].keys() & after[1].keys():
             if (one := after[0][name]) is not (other := after[1][name]):
                 # The conditional load itself brings a constant.
-                arms_values = [
+                needed = [
                     v
                     for v in (one, other)
-                    if not (guards and v.operation == "move" and v is not before.get(name))
+                    if not (is_select and v.operation == "move" and v is not before.get(name))
                 ]
-                self.names[name] = Value(
-                    one.kind.joined(other.kind), "merge", tuple(arms_values), flow.depth, flow.block
-                )
+                self.names[name] = flow.merge(one.kind.joined(other.kind), *needed)
 
     def _For(self, node: ast.For) -> None:
         sources = self._sources(node.iter)
@@ -235,10 +229,7 @@ class Statements(Expressions):
                     flow.use(self.names[name])
         for name in changed:
             if name in self.names:
-                ended = self.names[name]
-                self.names[name] = Value(
-                    self._unknown(name).kind, "merge", (ended,), flow.depth, flow.block
-                )
+                self.names[name] = flow.merge(self._unknown(name).kind, self.names[name])
         if node.orelse:
             with flow.arm() as block:
                 self.routine.starts[node.orelse[0]].append(block)
@@ -249,7 +240,7 @@ class Statements(Expressions):
         widest = self.plan.widest.get((self.routine.key, name), now)
         return self.flow.variable(now.joined(widest) if now.ndim == widest.ndim else now)
 
-    def _sources(self, node: ast.expr) -> "_Source":
+    def _sources(self, node: ast.expr) -> _Source:
         """What a `for` goes over: a value, or the name of range, enumerate or zip and its parts."""
         if isinstance(node, ast.Call) and not node.keywords:
             function = getattr(self._callee(node), "value", None)
@@ -271,35 +262,29 @@ class Statements(Expressions):
 
     def _callee(self, node: ast.Call) -> object:
         named = node.func.value if isinstance(node.func, ast.Attribute) else node.func
-        if (
-            isinstance(named, ast.Name)
-            and named.id not in self.names
-            and not self.value(named).kind.sort
-        ):
+        is_outer = isinstance(named, ast.Name) and named.id not in self.names
+        if is_outer and not self.value(named).kind.sort:
             return self.value(node.func).kind.fixed
         return None
 
-    def _next(self, node: ast.expr, source: "_Source") -> Value:
+    def _next(self, node: ast.expr, source: _Source) -> Value:
         if isinstance(source, Value):
             return self._member(node, source, None)
         name, parts = source
         if name == "range":
             return self.flow.counter(len(parts) < 3 or parts[2].constant in (1, -1))
         members = [self._next(node, part) for part in (parts if name == "zip" else parts[:1])]
-        return packed([self.flow.counter()] * (name == "enumerate") + members)
+        counter = self.flow.counter()
+        return packed([counter, *members] if name == "enumerate" else members)
 
     @staticmethod
-    def _rounds(source: "_Source") -> float:
+    def _rounds(source: _Source) -> float:
         """How often a loop goes round, if that is fixed."""
         if isinstance(source, Value):
             return len(source.kind.parts or ()) or float("inf")
-        bounds: list[Any] = (
-            [part.constant for part in source[1]] if source[0] == "range" else [None]
-        )
+        name, parts = source
+        bounds: list[Any] = [part.constant for part in parts] if name == "range" else [None]
         return float("inf") if None in bounds else len(range(*bounds))
-
-
-_Source = Value | tuple[str, list]
 
 
 def _changed(loop: ast.AST) -> set[str]:

@@ -1,4 +1,8 @@
-"""Node programs: one blocking Python function, run on every node of a board. See docs/nodes.md."""
+"""Node programs: one blocking Python function, run on every node of a board.
+
+A `node` logs each call in its `mailbox`, and the `scheduler` gives the nodes of a process their
+turns. Between `rounds` of turns, messages cross between processes and the clock reads the logs.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -19,7 +23,8 @@ def emulate(
     """Call `program(node, *args)` on every node of `board`, which is as for `Machine`.
 
     Under mpirun every rank calls this, and gets the same `Run`. Raises `Deadlock`, or `NodeError`
-    for an exception on a node, and warns of messages that nobody received.
+    for an exception on a node, and warns of messages that nobody received. Each node gets its own
+    copy of the arrays and containers in `args`. Globals are shared, so do not change them.
     """
     machine = Rounds(board)
     run = machine.run(program, args)

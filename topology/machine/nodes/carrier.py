@@ -1,11 +1,12 @@
 """What the nodes of one rank share: the board, the scheduler, and the log of the current round."""
 
 from collections import defaultdict
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from greenlet import getcurrent
 
+from c40face.errors import UsageError
 from c40face.topology.board import Board
 from c40face.topology.clock.calls import ASKS, PRINT
 from c40face.topology.machine.nodes.scheduler import Scheduler
@@ -14,13 +15,13 @@ _PRICES_KEPT = 1 << 14
 
 
 class News(NamedTuple):
-    """What a rank tells the clock after a round. Stages and tickets are in its own numbers."""
+    """What a rank tells the clock after a round. A *ticket* numbers a call among its rank's."""
 
     log: bytearray
     prices: list[tuple[int, ...]]  # a ticket, then what `Board.cycles` gives for that work
     stages: list[str]  # those that are new
     texts: dict[tuple[int, int], str]  # what was printed, by node and ticket
-    is_busy: bool  # whether it has nodes to run that are not parked
+    is_busy: bool  # whether it has nodes that are ready to run
 
 
 class Carrier:
@@ -57,7 +58,10 @@ class Carrier:
 
     def price(self, node: int, counts: tuple[tuple[str, float], ...]) -> None:
         """Note the cycles of the operations that `node` is about to log as work."""
-        self._prices.append((self.ticket, *self._cycles(node, counts)))
+        cycles = self._cycles(node, counts)
+        if min(cycles) < 0:
+            raise UsageError("these operations take more cycles than the clock can count, 2**62")
+        self._prices.append((self.ticket, *cycles))
 
     def tree(self, root: int) -> list[tuple[int, list[int]]]:
         """Each node's parent and children in the root's tree of routes."""
@@ -68,12 +72,3 @@ class Carrier:
                 if node != root:
                     tree[parent][1].append(node)
         return self._trees[root]
-
-    @cached_property
-    def ports(self) -> list[dict[int, int]]:
-        """For each node, the neighbour at each port that has a link."""
-        ports: list[dict[int, int]] = [{} for _ in self.board.nodes]
-        for link in self.board.links:
-            for node, port, other in zip(link.nodes, link.ports, link.nodes[::-1], strict=True):
-                ports[node][port] = other
-        return ports

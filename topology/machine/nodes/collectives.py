@@ -53,7 +53,10 @@ class Collective:
         return self._exchange(self._one_each(values), range(self._size))
 
     def reduce(self, value: Any, op: Any, root: int) -> Any:
-        """Combine pairs of nodes, then pairs of pairs, as mpi4py does: floats agree to the bit."""
+        """Combine pairs of nodes, then pairs of pairs, in mpi4py's order, so floats agree with it.
+
+        The result forms on node 0, which passes it on to any other root.
+        """
         if not callable(op):
             raise UsageError(f"op is a function of two values, such as max or MPI.SUM; not {op!r}")
         box, rank, step = self._box, self._rank, 1
@@ -64,14 +67,16 @@ class Collective:
                 box.operate(_combining(copied(part)[1]))
                 value = op(value, part)
             step *= 2
-        if rank or root:
-            box.send(value, rank - step if rank else root, self._tag)
+        if rank:
+            box.send(value, rank - step, self._tag)
+        elif root:
+            box.send(value, root, self._tag)
         if rank != root:
             return None
         return box.receive(0, self._tag) if root else value
 
     def _one_each(self, values: Any) -> dict[int, Any]:
-        """The values by node, starting after this one so that all do not send to the same."""
+        """The values by node, starting after this node so that senders do not crowd one."""
         items = list(values) if hasattr(values, "__iter__") else None
         if items is None or len(items) != self._size:
             found = repr(values) if items is None else len(items)

@@ -54,19 +54,22 @@ def deadlock(
         call, awaited = waits[node]
         peer, tag = int(awaited["peer"]), int(awaited["tag"])
         other = "any node" if peer == ANY else _named(board, peer)
-        other += ", which has ended" * (peer != ANY and peer not in waits)
+        if peer != ANY and peer not in waits:
+            other += ", which has ended"
         if tag in _COLLECTIVES:
             what = f"in {_COLLECTIVES[tag]} for {other}"
         elif awaited["kind"] == SEND:
             what = f"to send {_contents(awaited)} to {other}"
         else:
-            what = f"to receive {f'tag {tag} ' * (tag != ANY)}from {other}"
+            what = (
+                f"to receive from {other}" if tag == ANY else f"to receive tag {tag} from {other}"
+            )
         lines.append(f"{_named(board, node)} waits {what}\n    {_place(*site(call))}")
     message = listed(f"deadlock after {duration(seconds)} of emulated time:", lines, LISTED)
     if any(awaited["kind"] == SEND and awaited["tag"] >= 0 for _, awaited in waits.values()):
         message += (
-            f"\nPast the {SLACK_WORDS} words that the ports hold, a send waits for its receiver. "
-            "To send and receive at once, use sendrecv or isend."
+            f"\nA link buffers only {SLACK_WORDS} words. Beyond that, send waits for the matching "
+            "recv. To send and receive at once, use sendrecv or isend."
         )
     return Deadlock(message)
 
@@ -79,11 +82,12 @@ def unreceived(board: Board, messages: np.ndarray, site: Site) -> str:
         for message in messages[:LISTED]
     ]
     heading = f"{counted(len(messages), 'message')} that nobody received:"
-    return listed(heading, lines + [""] * (len(messages) - len(lines)), LISTED) if lines else ""
+    unlisted = [""] * (len(messages) - len(lines))  # of which `listed` gives only the number
+    return listed(heading, lines + unlisted, LISTED) if lines else ""
 
 
 def _causes_first(waits_for: dict[int, int]) -> list[int]:
-    """The nodes, with those last that merely queue behind others."""
+    """The stuck nodes: first those that cause the deadlock, then those that queue behind them."""
     waiters = Counter(waits_for.values())
     behind = [node for node in reversed(waits_for) if not waiters[node]]
     for node in behind:  # the list grows meanwhile
@@ -105,4 +109,4 @@ def _contents(message: Any) -> str:
 
 def _place(file: str, line: Any) -> str:
     source = linecache.getline(file, line).strip()
-    return f"at {file}, line {line}{': ' * bool(source)}{source}"
+    return f"at {file}, line {line}" + (f": {source}" if source else "")

@@ -2,7 +2,7 @@
 
 A receive that names its source gets the same message whatever the timing, so the node takes it as
 soon as it is there, and runs ahead of the emulated clock. Only a receive from any source has to
-ask the clock, and so do those that come after it while it is open.
+ask the clock which message it gets, and so do later receives until the clock has answered.
 """
 
 from collections import defaultdict, deque
@@ -18,7 +18,7 @@ from c40face.topology.machine.nodes.scheduler import Turn
 # How far nodes may run ahead of the clock, which bounds the messages that pile up on the host.
 LEAD_CALLS = 512  # each node
 LEAD_WORDS = 2**24  # all nodes together
-MOST_LOOKS = 1_000_000  # at a clock that stands still
+MOST_LOOKS = 1_000_000  # reads of `now` with no other call between: the program must be spinning
 
 
 class Request:
@@ -46,8 +46,8 @@ class Mailbox(Turn):
         self.carrier, self.scheduler, self.rank = carrier, carrier.scheduler, rank
         self._unclaimed: dict[int, deque[tuple[int, Any]]] = defaultdict(deque)  # by source
         self._posted: dict[int, deque[Request]] = defaultdict(deque)  # by source
-        self._asked: dict[int, Request] = {}  # by ticket
-        self._undecided = 0  # receives among those
+        self._asked: dict[int, Request] = {}  # calls that await the clock's answer, by ticket
+        self._undecided = 0  # how many of those are receives
         self._awaited: Request | None = None
         self._call_cost = max(LEAD_WORDS // LEAD_CALLS // len(carrier.board), 1)  # in words
         self._lead = 0  # words since the last checkpoint
@@ -55,7 +55,7 @@ class Mailbox(Turn):
         self._time, self._is_time_known, self._looks = 0.0, True, 0
 
     def log(self, kind: int, flags: int, peer: int, tag: int, amount: float, of: int = -1) -> int:
-        """Log a call, and return its ticket. A wait gives the ticket `of` its transfer."""
+        """Log a call, and return its ticket. For a wait, `of` is the ticket of its transfer."""
         carrier = self.carrier
         ticket = carrier.ticket
         of = ticket if of < 0 else of
@@ -109,7 +109,7 @@ class Mailbox(Turn):
         self._is_time_known, self._looks = True, self._looks + 1
         if self._looks > MOST_LOOKS:
             raise UsageError(
-                f"`now` was read {MOST_LOOKS:,} times on end. Only work and transfers take time"
+                f"`now` was read {MOST_LOOKS:,} times in a row. Only work and transfers take time"
             )
         return self._time
 
@@ -134,7 +134,7 @@ class Mailbox(Turn):
             self._claim(request)
 
     def _keep_pace(self, words: int) -> None:
-        """Count a call. A node that is far ahead lets the clock reach its last checkpoint."""
+        """Count a call. A node that is far ahead waits until the clock passes a checkpoint."""
         self._lead += words if words > self._call_cost else self._call_cost
         if self._lead > LEAD_CALLS * self._call_cost:
             last, self._checkpoint, self._lead = self._checkpoint, self._ask_the_time(), 0

@@ -24,7 +24,7 @@ _NUMBERS = int, float, np.integer, np.floating
 
 
 class RunningNode:
-    """Node `rank` of a board of `size` nodes, which calls it `name`.
+    """Node number `rank`, named `name`, on a board of `size` nodes.
 
     Each call lies between `_begin` and `_end`, by which the scheduler knows where the program is.
     """
@@ -47,7 +47,7 @@ class RunningNode:
     @cached_property
     def ports(self) -> dict[int, int]:
         """The neighbour's rank at each port that has a link."""
-        return dict(sorted(self._box.carrier.ports[self.rank].items()))
+        return dict(sorted(self._board.neighbours[self.rank]))
 
     @property
     def now(self) -> float:
@@ -79,13 +79,14 @@ class RunningNode:
         return self._end(counted.value)
 
     def stage(self, name: str) -> AbstractContextManager[None]:
-        """Count what the block does, on the host and on the board, as stage `name`."""
+        """Count the block's host time and emulated time as stage `name`."""
         scheduler = self._box.scheduler
         return scheduler.stage(self._box, scheduler.stage_number(name))
 
     def send(self, obj: Any, dest: int, tag: int = 0) -> None:
-        """Send a copy of `obj`. Past the ports' 16 words of slack, this waits for the receiver."""
+        """Send a copy of `obj`. Beyond the 16 words that a link buffers, wait for the receiver."""
         self._begin(self._box)
+        # Plain integers in range, the usual case, skip the slower checks.
         if not (type(dest) is type(tag) is int and 0 <= dest < self.size and 0 <= tag <= MAX_TAG):
             dest, tag = self._node(dest, "dest"), _tag(tag)
         self._box.send(obj, dest, tag)

@@ -13,7 +13,10 @@ _ONE_WORD = frozenset({type(None), bool, int, float})
 
 
 def copied(payload: Any) -> tuple[Any, int]:
-    """A copy of a payload, and its words on the board: at least one."""
+    """A copy of a payload, and its 32-bit words on the board: at least one.
+
+    An array takes as many as in numpy. A lone number or None takes one, and a complex number two.
+    """
     kind = type(payload)
     if kind in _ONE_WORD:
         return payload, 1
@@ -30,12 +33,12 @@ def copied(payload: Any) -> tuple[Any, int]:
         return payload, 2 if isinstance(payload, complex | np.complexfloating) else 1
     what = "an array of objects" if isinstance(payload, np.ndarray) else f"of type {kind.__name__}"
     raise UsageError(
-        f"a payload is an array, a number, None, or a tuple or list of those; this one is {what}"
+        f"a message is an array, a number, None, or a tuple or list of those; this one is {what}"
     )
 
 
 def copier(argument: Any, nodes: int) -> Callable[[], Any]:
-    """What gives each of so many nodes its own arrays and containers. Other objects are shared."""
+    """A function that copies `argument`'s arrays and containers, for each of so many nodes."""
     if isinstance(argument, np.ndarray):
         if argument.nbytes * nodes <= MOST_COPIED_BYTES or nodes == 1:
             return lambda: argument.copy("K")

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from c40face.tables import Table, Tabular
+from c40face.topology.board import MOST_ROWS, cut_short
 from c40face.topology.timing import Timing
 
-_SHOWN = 64  # nodes in the table
 _BRIEF = reprlib.Repr()
 _BRIEF.maxlist = _BRIEF.maxtuple = 12
 _BRIEF.maxstring = _BRIEF.maxother = 80
@@ -33,8 +33,8 @@ class Run(Tabular):
         """The values other than None, in brief."""
         nodes = zip(self.timing.board.nodes, self.values, strict=True)
         found = [(node.name, value) for node, value in nodes if value is not None]
-        rows = [[name, " ".join(_BRIEF.repr(value).split())] for name, value in found[:_SHOWN]]
-        note = f"These are the first {_SHOWN} of {len(found):,}." * (len(found) > _SHOWN)
+        rows = [[name, " ".join(_BRIEF.repr(value).split())] for name, value in found[:MOST_ROWS]]
+        note = cut_short(len(found))
         return [Table("What the nodes returned", ["node", "value"], rows, note)] if rows else []
 
     def to_json(self) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class Rounds(Machine):
     """A machine that runs one node program."""
 
     def run(self, program: Callable[..., Any], args: Sequence[Any]) -> Run:
-        self._keeper = 0  # the clock says when to print, and the first rank prints
+        self._keeper = 0  # the first rank keeps the clock, since it prints in the clock's order
         self._rank_of = self._relay.rank_of.tolist()
         self._scheduler = Scheduler(self.stopwatch, self.ranks.size > 1)
         self._carrier = Carrier(self.board, self._scheduler)
@@ -49,7 +49,7 @@ class Rounds(Machine):
         self._output = HeldOutput(self._carrier.hold)
         with self, self.stage("emulate"):
             if self.is_host:
-                self._threads = ProgramClock(self._clock, self.ranks.size)
+                self._program_clock = ProgramClock(self._clock, self.ranks.size)
             self._start(program, args)
             try:
                 with redirect_stdout(self._output):
@@ -98,7 +98,7 @@ class Rounds(Machine):
         """Each rank's messages for another travel together, to its first node."""
         parts = [Rows.of(np.zeros((0, _ROW_BYTES), np.uint8), job=0, node=0)]
         for rank, messages in self._carrier.outgoing.items():
-            content = _pickled(messages, "a payload")
+            content = _pickled(messages, "a message")
             data = np.frombuffer(content + bytes(-len(content) % _ROW_BYTES), np.uint8)
             data = data.reshape(-1, _ROW_BYTES)
             node, places = self._rank_of.index(rank), np.arange(len(data))
@@ -112,14 +112,15 @@ class Rounds(Machine):
     def _consult(self, all_news: list[News]) -> list[tuple[list[Any], bool, bool]]:
         """Move the clock on, and reply to each rank.
 
-        A reply is its answers, whether there is another round, and whether that is a long one.
+        A reply has the clock's answers, whether there is another round, and whether that round is
+        *long*: no rank has quick work left, so all run their parked nodes.
         """
         is_busy = False
         for rank, news in enumerate(all_news):
-            self._threads.take(rank, news.log, news.prices, news.stages)
+            self._program_clock.take(rank, news.log, news.prices, news.stages)
             self._texts.update(news.texts)
             is_busy |= news.is_busy
-        answers, goes_on = self._threads.advance()
+        answers, goes_on = self._program_clock.threads.advance()
         by_rank: list[list[Any]] = [[] for _ in all_news]
         printed = []
         for answer in answers:
@@ -143,10 +144,11 @@ class Rounds(Machine):
             def site(call: Any) -> tuple[str, int]:
                 return found[self._rank_of[call["node"]]][1][call["site"]]
 
-            if waits := self._threads.waits():
-                raise faults.deadlock(self.board, self._threads.seconds, waits, site)
-            unreceived = faults.unreceived(self.board, self._threads.unreceived(), site)
-            self._numbers(self._threads.conclude())
+            clock = self._program_clock
+            if waits := clock.waits():
+                raise faults.deadlock(self.board, clock.threads.seconds, waits, site)
+            unreceived = faults.unreceived(self.board, clock.unreceived(), site)
+            self._numbers(clock.conclude())
             outcome = [theirs for theirs, _ in found], unreceived
         everyone, unreceived = self.ranks.share(outcome)
         for rank, theirs in enumerate(everyone):
@@ -165,7 +167,8 @@ def _check(program: Any, args: Sequence[Any]) -> None:
     try:
         inspect.signature(program, follow_wrapped=False).bind(None, *args)
     except TypeError as error:
-        raise UsageError(f"cannot call {name}(node{', ...' * bool(args)}): {error}") from None
+        call = f"{name}(node, ...)" if args else f"{name}(node)"
+        raise UsageError(f"cannot call {call}: {error}") from None
     except ValueError:  # it has no signature to check
         pass
 

@@ -1,9 +1,9 @@
 """Running all of a rank's nodes in one thread: each has a greenlet, and runs until it must wait.
 
 Ranks exchange messages between *rounds*, so a long computation in a round holds up every rank. A
-node that is about to start one therefore *parks*, going by how long it took from the same call
-before. Once no rank has anything quick left to do, all run their parked nodes at the same time.
-None of this changes a value or an emulated time.
+node therefore *parks* after a call if, last time, a long computation followed that call. Once no
+rank has anything quick left to do, all run their parked nodes at the same time. None of this
+changes a value or an emulated time.
 """
 
 import contextvars
@@ -23,7 +23,7 @@ from c40face.topology.machine.stopwatch import Stopwatch
 Value = TypeVar("Value")
 
 ROUND_SECONDS = 0.01  # after this long a rank passes on what it has
-LONG_SECONDS = 0.001  # a computation that is worth some extra rounds
+LONG_SECONDS = 0.001  # a node parks before a computation that is longer than this
 MAX_STAGES = 10_000
 DEFAULT_STAGE = "program"
 
@@ -34,7 +34,7 @@ class Turn:
     def __init__(self) -> None:
         self.greenlet: Any = None
         self.stage = self.site = 0
-        self.seconds_after: dict[int, float] = {}  # by site: the host's, up to the next call
+        self.seconds_after: dict[int, float] = {}  # by site: the host time until the next call
 
 
 class Scheduler:
@@ -58,7 +58,7 @@ class Scheduler:
         """Give each node a greenlet that calls `live(turn)`."""
 
         def begin(turn: Turn) -> None:
-            self._home.switch()  # all start from here, or each would sit on the stack of the last
+            self._home.switch()  # start all from home, or each would nest in the one before
             turn.site, self._since = -1, perf_counter()
             live(turn)
 
@@ -79,7 +79,7 @@ class Scheduler:
         self._time(None)
 
     def run(self, is_long: bool) -> None:
-        """A round, which takes in the parked nodes if it `is_long`."""
+        """Run one round, with the parked nodes if it `is_long`."""
         # On one rank the turns never depend on the host's speed.
         self._deadline = perf_counter() + ROUND_SECONDS if self._has_company else math.inf
         self._is_long, ready = is_long, self.ready
@@ -94,7 +94,7 @@ class Scheduler:
             self._next_round.clear()
 
     def hurry(self) -> None:
-        """Have the round end soon, if it would not anyway."""
+        """End the round at the next call, so that output shows. On several ranks it ends anyway."""
         if not self._has_company:
             self._deadline = 0.0
 
@@ -103,7 +103,7 @@ class Scheduler:
         (self._next() if self.ready else self._home).switch()
 
     def begin_call(self, turn: Turn) -> None:
-        """The start of a node's call. Its site is the place that called this one's caller."""
+        """The start of a node's call. Its site is two frames up, in the user's program."""
         if getcurrent() is not turn.greenlet:
             raise UsageError("only a node's own program can use it, and only while it runs")
         if self._has_company:
@@ -125,7 +125,7 @@ class Scheduler:
                 (self._parked if parks else self._next_round).append(turn)
                 self.suspend()
             self._since = perf_counter()
-        elif not self._deadline:
+        elif not self._deadline:  # see `hurry`
             self._next_round.append(self.running)
             self.suspend()
         return result
@@ -148,7 +148,7 @@ class Scheduler:
             yield
         finally:
             turn.stage = outer
-            if getcurrent() is turn.greenlet:  # else a generator is being cleared away
+            if getcurrent() is turn.greenlet:  # else a generator is being garbage-collected
                 self._time(outer)
 
     def _next(self) -> Any:

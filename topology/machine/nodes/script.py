@@ -12,7 +12,7 @@ from c40face.topology.machine.leader import Twinned, everywhere
 from c40face.topology.machine.nodes.results import Run
 from c40face.topology.machine.nodes.rounds import Rounds
 
-MODULE = "c40face_script"  # not "__main__", so the script's own test for that fails
+MODULE = "c40face_script"  # so that the script's `if __name__ == "__main__":` does not run
 
 
 class Script(Twinned):

@@ -238,3 +238,11 @@ def test_shuffled_programs_deadlock_just_where_the_slack_says():
         assert found == stuck(scripts), seed
         outcomes.append(bool(found))
     assert 10 < sum(outcomes) < 140
+
+
+def test_work_that_overflows_the_clock_is_refused():
+    board = c40face.load_board("chain:1", wait_states=1000)
+    with pytest.raises(c40face.UsageError, match="more cycles than the clock can count"):
+        c40face.emulate(
+            lambda node: node.work({"read": 2**52, "sine": 2**52, "write": 2**52}), board
+        )
