@@ -122,7 +122,7 @@ def critical_path(timing: Ledger) -> Table:
             rows.append([stage.name, *map(_time, [*times, *stage.critical_seconds.values()])])
     note = "The critical path is the chain of work and transfers that sets the emulated time."
     if parts:
-        note += " The first two times add up to the stage's time, and so do the other five."
+        note += " Each stage's time is given twice: as set-up and probes, and by cause."
     causes = [name.removeprefix("the ") for name in CAUSES.values()]
     return Table("What the critical path is spent on", ["stage", *parts, *causes], rows, note)
 
@@ -148,8 +148,8 @@ def what_ifs(timing: Ledger) -> Table:
         f"What if one thing changed? Timed on {timing.excerpt and timing.excerpt.description}",
         ["change", "emulated time", "speed-up", "bottleneck"],
         rows,
-        f"{timing.advice}\nA faster CPU clock leaves the links as they are here, and faster links "
-        "are still limited by DMA. Assumed costs are those that `c40face board show` marks so.",
+        f"{timing.advice}\nHere a faster CPU clock does not speed up the links, and faster links "
+        "are still limited by DMA. `c40face board show` says which costs are assumed.",
     )
 
 
@@ -235,7 +235,7 @@ def ranks(timing: Ledger) -> Table:
         [str(number), rank.host, *map(_time, (rank.computed, rank.waited, rank.cpu_seconds))]
         for number, rank in enumerate(timing.ranks)
     ]
-    columns = ["rank", "host", "working", "waiting in MPI", "CPU time, less compiling"]
+    columns = ["rank", "host", "working", "waiting in MPI", "CPU time without compiling"]
     notes = [timing.host_limit.sentence, *_crowding(timing)]
     return Table("Host time by rank", columns, rows, "\n".join(notes))
 
