@@ -150,7 +150,7 @@ class Board(Circuit, Tabular):
         title = f"Board {self.name} ({self.size})"
         tables = [
             Table(title, [*columns, "hops to I/O node"], nodes, summary.strip()),
-            Table("Links", ["node:port", "node:port", "rate"], links, cut_short(len(self.links))),
+            Table("Links", ["end A", "end B", "rate"], links, cut_short(len(self.links))),
             cost_table(self.processors),
         ]
         return [table for table in tables if table.rows]
