@@ -24,7 +24,7 @@ def test_all_that_is_listed_can_be_used():
 
 
 def test_show_prints_tables_or_json_and_draws(tmp_path):
-    assert "n3:0  n0:3  20 MB/s" in board("show", "ring:4", "-o", tmp_path / "ring.svg")
+    assert "n3:0   n0:3   20 MB/s" in board("show", "ring:4", "-o", tmp_path / "ring.svg")
     assert len(ElementTree.parse(tmp_path / "ring.svg").findall("{*}path")) == 4
     assert json.loads(board("show", "hepc2", "--json"))["links"][0]["ends"] == [
         "module0:0",
