@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from benchmarks import strangers as survey
 from PIL import Image, ImageDraw, ImageFilter
+from scipy import ndimage
 
 import c40face
 from c40face.kernels.pictures.edges import sharpness
 from c40face.pipeline import heads
 from c40face.pipeline.gallery import Gallery, Record
 from c40face.pipeline.recogniser import crowd, strangers
+from c40face.pipeline.sources import collect
 from c40face.pipeline.sources.frames import Frames
 from c40face.pipeline.sources.reading import Batch
 
@@ -52,6 +54,31 @@ def test_the_rule_on_a_worked_example():
     needed = 0.2 + 3.05 * (1.1 * (10 / 9 + 1) / 2) ** 0.5
     assert leads[:2] == pytest.approx([5 - needed, 3 - needed])
     assert leads[2] < 0
+
+
+def before_another_wall(entry, seed):
+    """A studio portrait whose plain wall is replaced by a blotchy one."""
+    grey = np.asarray(Image.open(entry.source).convert("L"), float)
+    parts, _ = ndimage.label((ndimage.gaussian_gradient_magnitude(grey, 1.2) < 1) & (grey > 140))
+    edge = np.r_[parts[0], parts[:200, 0], parts[:200, -1]]
+    wall = ndimage.binary_dilation(np.isin(parts, edge[edge > 0]), iterations=3)
+    blotches = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=grey.shape), 5)
+    grey[wall] = (110 + 30 * blotches / blotches.std())[wall].clip(0, 255)
+    return replace(entry, source=grey.astype(np.uint8), landmarks=None)
+
+
+def test_one_studios_strangers_are_told_apart_even_before_other_walls(data):
+    models, probes = (collect(data / "london-photos" / f"{n}.csv") for n in ("gallery", "probes"))
+    turned = [probe for probe in probes if probe.group == "turned-45"][::5]
+    turned = [before_another_wall(probe, seed) for seed, probe in enumerate(turned)]
+    accepted = [
+        answer.known
+        for model in models[::13]
+        for answer in c40face.identify(
+            model, [p for p in turned if p.person != model.person]
+        ).results
+    ]
+    assert np.mean(accepted) <= 0.05
 
 
 def test_most_of_the_demos_probes_are_named():
