@@ -71,7 +71,8 @@ def shard(
     room = np.maximum(free[nodes], 0) // words
     if free.min() >= 0 and np.minimum(room, count).sum() >= count:
         return np.repeat(nodes, share_out(count, board.speeds[nodes], room))
-    raise too_large(board, count, what, count * words, taken, int(room.sum()) * (free.min() >= 0))
+    fitting = int(room.sum()) if free.min() >= 0 else 0
+    raise too_large(board, count, what, count * words, taken, fitting)
 
 
 def require_room(board: Board, words: np.ndarray) -> None:
@@ -91,7 +92,7 @@ def too_large(
     work, memory = rough_size(taken[tightest]), rough_size(board.memory_words[tightest])
     node = f"node {board.nodes[tightest].name} needs {work} to work in, and has {memory}"
     if not fitting and taken[tightest] > board.memory_words[tightest]:
-        size = f" for {count:,} {what}, or any" * bool(count)
+        size = f" for {count:,} {what}, or any" if count else ""
         return DoesNotFit(f"board {board.name} is too small{size}: {node}. Give it more memory")
     return DoesNotFit(
         f"board {board.name} is too small for {count:,} {what}: they need {rough_size(words)}; "

@@ -17,7 +17,7 @@ class Activity(IntEnum):
     COMPUTE = 0
     START_UP = 1  # a CPU starts a transfer, or receives one
     TRANSFER = 2  # over a link
-    INPUT = 3  # through the host interface
+    INPUT = 3  # through the I/O interface
 
 
 class Slices(NamedTuple):

@@ -68,7 +68,7 @@ class Matcher:
             self.holders = np.union1d(self.holders, self._models.nodes)
 
     def store(self, piece: Piece) -> None:
-        """Send jets (models, nodes, 2, 40) from the host node to their holders."""
+        """Send jets (models, nodes, 2, 40) from the I/O node to their holders."""
         arrived = self._teams.load(*piece)
         if self._bounded and self._whole:
             self._machine.work(arrived.job, arrived.node, loop(self._amplitudes, bound.QUANTISING))
@@ -90,7 +90,7 @@ class Matcher:
     def some(
         self, probes: np.ndarray, variants: Sequence[Variant], job: np.ndarray, model: np.ndarray
     ) -> Rows:
-        """The scores of the pairs that the host asks for, keyed by the model."""
+        """The scores of the pairs that the I/O node asks for, keyed by the model."""
         asked = Rows.of(model.astype(np.int32), job=job, node=self._machine.host)
         asked = self._machine.broadcast(asked, self._teams.members, from_host=True)
         scored = self._teams.match(probes, asked.job, asked.data.astype(np.int64), variants)
@@ -105,14 +105,15 @@ class Matcher:
         given: np.ndarray | None = None,
         peaks: np.ndarray | None = None,
     ) -> np.ndarray:
-        """The scores (probes, models, variants) of all of `models`, on the host."""
+        """The scores (probes, models, variants) of all of `models`, on the I/O node."""
         parts, size = [], self.round_size(variants)
         with self._machine.stage("match"):
             for some in np.split(models, range(size, len(models), size)):
                 job, model = np.arange(len(probes)).repeat(len(some)), np.tile(some, len(probes))
                 scored = self._teams.match(probes, job, model, variants, given, peaks)
                 parts.append(scored.data.reshape(-1, len(some), len(variants)))
-                self._counters["exact_matches"] += len(scored) * (given is None)
+                if given is None:
+                    self._counters["exact_matches"] += len(scored)
         return np.concatenate(parts, axis=1)
 
     def bunch(
@@ -125,7 +126,7 @@ class Matcher:
             return scores, self._teams.highest(peaks, np.unique(self._teams.of(models))[None])
 
     def maps(self, probes: np.ndarray, models: np.ndarray, variant: Variant) -> np.ndarray:
-        """The maps (probes, nodes, map) of `models[i]` with probe i, on the host."""
+        """The maps (probes, nodes, map) of `models[i]` with probe i, on the I/O node."""
         peaks = self._no_peaks(probes, [variant])
         with self._machine.stage("match"):
             asked = self._machine.broadcast(self._from_host(models), self._teams.members)
@@ -137,7 +138,7 @@ class Matcher:
     def guided(
         self, probes: np.ndarray, maps: np.ndarray, models: np.ndarray, variants: Sequence[Variant]
     ) -> np.ndarray:
-        """Match the host's `maps` by each variant, and score all `models` at the nodes found."""
+        """Match the I/O node's `maps` by each variant, and score `models` at the nodes found."""
         machine = self._machine
         with machine.stage("match"):
             rows = probes.shape[2]

@@ -48,7 +48,8 @@ class PlacedJets(Placed):
         readers = np.union1d(machine.board.takers("match"), machine.board.takers("refine", "match"))
         per_probe = convolution.words(IMAGE_COLUMNS, IMAGE_ROWS, readers)
         self.memory.per_probe += np.maximum(per_probe, per_model)
-        count, bounded = len(people) + (graph == "arbitrary"), graph == "individual"
+        count = len(people) + 1 if graph == "arbitrary" else len(people)  # with the outsider
+        bounded = graph == "individual"
         self._matcher = Matcher(
             self, count, self._nodes, mapping == "split", bounded and self.tells_strangers
         )

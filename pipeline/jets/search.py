@@ -1,12 +1,12 @@
 """Finding the best people without matching every model, and with the same result.
 
 S_φ ≤ S_a for every pair of jets, and a maximum is no less than any other choice. So a model's score
-by amplitudes and maxima bounds its score in every variant. The host takes the models in falling
+by amplitudes and maxima bounds its score in every variant. The I/O node takes the models in falling
 order of that bound, round by round, and stops when the bound drops below the score to beat. That
 score is the whole board's, so the number of matches does not grow with the board.
 
-The host announces each round to the nodes that match, by the numbers of its models. When a probe's
-search is over, it tells the whole board.
+The I/O node announces each round to the nodes that match, by the numbers of its models. When a
+probe's search is over, it tells the whole board.
 """
 
 from collections.abc import Callable

@@ -14,7 +14,7 @@ from c40face.kernels.jets import matching
 from c40face.kernels.jets.gabor import JET_WORDS
 from c40face.kernels.jets.matching import Variant
 from c40face.kernels.jets.wavelets import COEFFICIENTS
-from c40face.kernels.work import loop
+from c40face.kernels.work import NO_WORK, loop
 from c40face.pipeline.recogniser.placement import MODELS_PER_JOB
 from c40face.topology.board import Board
 from c40face.topology.machine import Machine
@@ -84,7 +84,7 @@ class Teams:
         self._runs_of = np.searchsorted(team[mine], np.arange(len(holders) + 1))
 
     def load(self, start: int, jets: np.ndarray) -> Rows:
-        """Send the host's `jets` (models, nodes, 2, 40), from model `start` on, to their holders.
+        """Send `jets` (models, nodes, 2, 40), from model `start` on, to their holders.
 
         Returns what arrived: with teams of one, a row for each model, keyed by its number.
         """
@@ -113,8 +113,8 @@ class Teams:
     ) -> Rows:
         """Score each `model` against probe `job`, which all holders know, in order of job.
 
-        The host gets a row of the variants' scores for each pair, keyed by the model. `given` and
-        `peaks` are those of `matching.sums`.
+        The I/O node gets a row of the variants' scores for each pair, keyed by the model. `given`
+        and `peaks` are those of `matching.sums`.
         """
         machine = self._machine
         pair, run = self._runs(self._layout.team[model])
@@ -137,7 +137,7 @@ class Teams:
         return self._layout.team[models]
 
     def highest(self, peaks: np.ndarray, teams: np.ndarray) -> np.ndarray:
-        """Give the host the maximum of the `peaks` (probes, nodes, map) that some teams have.
+        """Give the I/O node the maximum of the `peaks` (probes, nodes, map) that some teams have.
 
         `teams` has a row for each probe, or one for all.
         """
@@ -145,7 +145,8 @@ class Teams:
         holders = self._layout.holders[np.broadcast_to(teams, (len(peaks), count))]
         job, team, place = np.nonzero(machine.carries[holders])
         rows = machine.gather(Rows(job, holders[job, team, place], place, peaks[job, place]))
-        machine.work(rows.job, rows.node, (count > 1) * loop(peaks.shape[2], matching.RAISING))
+        raising = loop(peaks.shape[2], matching.RAISING) if count > 1 else NO_WORK
+        machine.work(rows.job, rows.node, raising)
         return rows.data.reshape(-1, peaks.shape[1], count, peaks.shape[2]).max(axis=2)
 
     def _runs(self, team: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

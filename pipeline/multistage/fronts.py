@@ -59,7 +59,7 @@ class Connectivity(Front):
             )
 
     def _scattered(self, machine: Machine, wheel: Wheel, pixels: np.ndarray) -> Iterator[Rows]:
-        """Each row of segments leaves the host node while the rest of the frame still comes in."""
+        """Each row of segments leaves the I/O node while the rest of the frame still comes in."""
         image, column = np.divmod(np.arange(len(pixels) * levels.ACROSS), levels.ACROSS)
         for band, (start, stop) in enumerate(pairwise([0, *levels.TOPS[1:] + levels.MARGIN])):
             fed = machine.feed(pixels[:, start:stop])
@@ -90,7 +90,8 @@ class Amplitudes(Front):
         node = wheel.node(image, column, len(GRID_X))
         with machine.stage("scatter"):
             fed = machine.feed(frames.pixels)
-            copy, to = np.divmod(np.unique(image * size + node)[: None if len(fed) else 0], size)
+            wanted = np.unique(image * size + node)  # each pair of an image and a node, once
+            copy, to = np.divmod(wanted if machine.is_host else wanted[:0], size)
             copies = machine.send(fed[copy], to, from_host=True)
         with machine.stage("label"):
             image, column, node = (a[machine.carries[node]] for a in (image, column, node))

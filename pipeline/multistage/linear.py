@@ -105,7 +105,7 @@ class Pca(Cosine):
         raise UsageError("the transform pca needs a gallery to be fitted to")
 
     def fit(self, machine: Machine, gallery: Iterator[Frames], models: int) -> Transform:
-        """The host node finds each level's components, and broadcasts them."""
+        """The I/O node finds each level's components, and broadcasts them."""
         _reserve(machine, LEVELS * BLOCK * (BLOCK + 1) // 2)
         wheel, stride, seen = Wheel(machine.board, "label"), -(-models // SAMPLE), 0
         moments = np.zeros((LEVELS, BLOCK + 1, BLOCK + 1))
@@ -135,7 +135,7 @@ def _reserve(machine: Machine, words: int) -> None:
     taken[machine.host] = words
     if words > machine.board.memory_words[machine.host]:
         raise DoesNotFit(
-            f"board {machine.board.name} is too small to fit pca: its host node needs "
+            f"board {machine.board.name} is too small to fit pca: its I/O node needs "
             f"{words * WORD_BYTES // 1024 + 1} KiB for that. Give it more memory, or use cosine"
         )
     machine.hold(taken)
@@ -159,4 +159,4 @@ def _components(moments: np.ndarray) -> np.ndarray:
     # Rounding hides the last bits, which depend on the number of LAPACK's threads.
     vectors = np.rint(np.linalg.eigh(scatter)[1][:, :, : -KEPT - 1 : -1] * 2**14) / 2**14
     peaks = np.take_along_axis(vectors, np.abs(vectors).argmax(axis=1, keepdims=True), axis=1)
-    return np.ascontiguousarray(vectors * np.sign(peaks)) + 0.0
+    return np.ascontiguousarray(vectors * np.sign(peaks)) + 0.0  # which turns -0.0 into 0.0

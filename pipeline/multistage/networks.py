@@ -1,5 +1,6 @@
 """The network as a program for the board: from frames to pattern vectors."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -18,7 +19,7 @@ from c40face.topology.rows import Rows
 
 # A CPU passes no message on during a piece of work, so level 2's long rows are cut into pieces.
 # The first is short, since other nodes' components are then still on their way.
-_PIECES = np.array([1, 3, 12]) / 16
+_PIECES = 1 / 16, 3 / 16, 12 / 16
 _NEWS_EVERY = 4  # levels, after which the board is told of the networks that have ended
 
 
@@ -44,14 +45,14 @@ class Networks(Placed):
     def patterns(self, frames: Frames) -> Channels:
         """The pattern vectors that are not empty, one a row, each on its network's `collector`."""
         A = self.first_level(frames)
-        output, nodes = [A.where(np.zeros(len(A), bool))], [A.row[:0]]
+        output, nodes = [A.take(np.arange(0))], [np.arange(0)]
         emissions = levels(A, self.G, lambda _: bool(self._exchange.unfinished))
         for k, emitted in enumerate(islice(emissions, self.components), 2):
             nodes.append(self._exchange.node(emitted.network, emitted.row, k))
             if not frames.start:  # timings give the marks of a run's first probe
                 self.machine.mark(0, nodes[-1][emitted.network < self.networks], k - 1)
             output.append(
-                Matrix(emitted.network, 0 * emitted.row, emitted.column + k, emitted.values)
+                replace(emitted, row=np.zeros_like(emitted.row), column=emitted.column + k)
             )
         with self.machine.stage("gather"):
             entries, source = Matrix.join(output), np.concatenate(nodes)
@@ -95,7 +96,7 @@ class Networks(Placed):
             return Rows.of(features, job=mine // self.networks, node=nodes[mine], key=mine)
 
     def on_host(self, frames: Frames, first_level: bool = False) -> Channels:
-        """The pattern vectors, or else the rows of A₁, gathered to the host."""
+        """The pattern vectors, or else the rows of A₁, gathered to the I/O node."""
         if first_level:
             entries = self.first_level(frames)
             source = self._exchange.node(entries.network, entries.row, 1)
@@ -126,6 +127,5 @@ class Networks(Placed):
         job, node, counts = totals(
             rows.network // self.networks, node, np.ascontiguousarray(counts)
         )
-        for share in _PIECES if k == 2 else (1,):
-            self.machine.work(job, node, Work(share * counts))
+        self.machine.work(job, node, Work(counts), _PIECES if k == 2 else (1,))
         return rows.matrix()

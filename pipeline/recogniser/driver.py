@@ -183,7 +183,7 @@ class Driver(Twinned):
         return self.machine.timing()
 
 
-class _Survey(Twinned):
+class _Poll(Twinned):
     @everywhere
     def ask(self, question: Callable[[], Any]) -> list[Any]:
         return self.ranks.collect(question())
@@ -191,7 +191,7 @@ class _Survey(Twinned):
 
 def on_each_rank(question: Callable[[], Any]) -> list[Any]:
     """Each rank's answer to a question, which it works out alone."""
-    return _Survey().ask(question)
+    return _Poll().ask(question)
 
 
 def _joined(parts: Sequence[Any]) -> Any:

@@ -69,7 +69,7 @@ class Memory:
 class Placed:
     """A method on a `machine`, with room for a model of each of `people`, numbered from 0.
 
-    It is a program for the machine: frames, features and results have rows only where the host
+    It is a program for the machine: frames, features and results have rows only where the I/O
     node is. The driver opens a batch for each call that takes `Frames`. A job is a frame, and what
     is logged for it must not depend on the others.
     """
@@ -89,7 +89,7 @@ class Placed:
         raise NotImplementedError
 
     def store(self, piece: Piece) -> None:
-        """Send a piece of the gallery from the host node to where it is kept."""
+        """Send a piece of the gallery from the I/O node to where it is kept."""
         raise NotImplementedError
 
     def answer(self, frames: Frames, top: int | None) -> np.ndarray:
@@ -111,7 +111,7 @@ class Placed:
     def recognise(
         self, frames: Frames, top: int | None, rated: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        """As `survey` if models are to be `rated`. The host node then picks the `top` best."""
+        """As `survey` if models are to be `rated`. The I/O node then picks the `top` best."""
         scores, ratings = self.survey(frames, top) if rated else (self.answer(frames, top),) * 2
         with self.machine.stage("gather"):
             work = choosing(len(self.people), min(top or 1, len(self.people)))
@@ -149,8 +149,8 @@ class Placed:
         raise NotImplementedError
 
     def from_host(self, models: np.ndarray) -> Rows:
-        """The host node's choice of a model for each probe, ready to be sent."""
-        job = np.arange(len(models) * self.machine.carries[self.machine.host])
+        """The I/O node's choice of a model for each probe, ready to be sent."""
+        job = np.arange(len(models) if self.machine.is_host else 0)
         return Rows.of(models[job].astype(np.int32), job=job, node=self.machine.host)
 
     def deal_models(
@@ -195,7 +195,7 @@ class Placement:
         self._to_send[row, within[self.held]] = self.slot[self.held]
 
     def deal(self, piece: Piece) -> tuple[np.ndarray, np.ndarray]:
-        """Send a piece from the host node to its owners. Returns the slots and data that came."""
+        """Send a piece from the I/O node to its owners. Returns the slots and data that came."""
         index = np.arange(len(piece.features))
         job, key = index // MODELS_PER_JOB, piece.start + index
         rows = Rows.of(piece.features, job=job, node=self._machine.host, key=key)
@@ -207,7 +207,7 @@ class Placement:
         self._machine.work(np.arange(probes)[:, None], self.mine, work)
 
     def gather(self, scores: np.ndarray, work: Counts, summed: bool = False) -> np.ndarray:
-        """Bring `scores` (probes, this rank's slots) to the host, as (probes, models).
+        """Bring `scores` (probes, this rank's slots) to the I/O node, as (probes, models).
 
         Each took this `work`; or, if it is `summed`, all of a node's did: (probes, `mine`).
         """

@@ -93,7 +93,7 @@ class _PlacedSimple(Placed):
             self._blocks = np.empty(shape, self._example.dtype)
 
     def fit(self, gallery: Iterator[Frames], models: int) -> None:
-        """Broadcast the method's arrays. Away from the host node, it then works with what came."""
+        """Broadcast the method's arrays. Away from the I/O node, it then works with what came."""
         with self.machine.batch(setup=True):
             for name, array in _arrays(self._method).items():
                 fed = self.machine.feed(np.asarray(array)[None])

@@ -4,7 +4,6 @@ No fixed score will do: strangers' scores rise together whenever two pictures sh
 as blur, noise, a turn or a studio. So the best score must stand out from what other people get
 with the same probe: the rest of the gallery and, where they are too few or pictured too
 differently, stand-ins from a built-in crowd, or a limit that the method sets itself.
-docs/strangers.md has the rates.
 """
 
 import math

@@ -25,7 +25,7 @@ class Frames:
 
     `pixels` is uint8 (n, 128, 128). `landmarks` is float32 (n, 3, 2): x and y of the left eye, the
     right eye and the mouth, with pixel centres at whole numbers, or NaN where none were given.
-    In a program for the machine they have rows only where the host node is; `count` is always n.
+    In a program for the machine they have rows only where the I/O node is; `count` is always n.
     `start` is how many frames the machine has had before these. Work is placed by a frame's number
     in the whole run, so that it does not depend on the size of the batches.
     """

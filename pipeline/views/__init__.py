@@ -1,7 +1,4 @@
-"""The default method: align, describe, shortlist, and score the shortlist by Equation 1.
-
-docs/accuracy.md describes it, and gives its figures.
-"""
+"""The default method: align, describe, shortlist, and score the shortlist by Equation 1."""
 
 from dataclasses import dataclass
 

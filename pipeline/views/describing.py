@@ -7,7 +7,7 @@ import numpy as np
 from c40face.kernels.jets import balancing, bound, products, whitening
 from c40face.kernels.jets.wavelets import COEFFICIENTS
 from c40face.kernels.jets.whitening import TERMS
-from c40face.kernels.work import Work, loop
+from c40face.kernels.work import loop
 from c40face.pipeline.graphs.convolution import Convolution
 from c40face.pipeline.recogniser.placement import Memory
 from c40face.pipeline.sources.frames import FRAME_WORDS, Frames
@@ -20,7 +20,7 @@ from c40face.topology.rows import Rows
 from c40face.topology.sharing import share_out, turns
 
 PART = 16  # rows of the descriptor's map, which lie together
-PAUSES = 16  # in aligning a face. A CPU passes no message on during a piece of work.
+_PIECES = [1 / 16] * 16  # of aligning a face, between which its node passes messages on
 
 
 class Describer:
@@ -60,9 +60,7 @@ class Describer:
             aligners = self._turns[frames.numbers[fed.job] % len(self._turns)]
             given = machine.send(fed, aligners, from_host=True).sorted()
             faces, work = landmarks.find(given.data)
-            piece = Work(work.counts / PAUSES)
-            for _ in range(PAUSES):
-                machine.work(given.job, given.node, piece)
+            machine.work(given.job, given.node, work, _PIECES)
             return replace(given, data=faces.pixels)
 
     def whitened(self, aligned: Rows, frames: Frames) -> Rows:
@@ -80,7 +78,7 @@ class Describer:
         return jets.reshape(-1, COLUMNS, *jets.shape[1:])
 
     def descriptors(self, aligned: Rows, graphs: np.ndarray, frames: Frames) -> Rows:
-        """Each frame's descriptor, on the host."""
+        """Each frame's descriptor, on the I/O node."""
         machine = self._machine
         columns = self._balanced.spread(aligned, frames.numbers, descriptor.X, descriptor.Y)
         with machine.stage("convolve"):

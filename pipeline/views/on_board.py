@@ -36,7 +36,7 @@ class PlacedViews(Placed):
         self.model_type = np.dtype((np.int16, (2 * words,)))
         usual = min(max(SHORTLIST, len(people) // ONE_IN), LONGEST)
         self._shortlist = len(people) if exhaustive else usual
-        # To enrol, the host holds a posed frame and the nodes of the views.
+        # To enrol, the I/O node holds a posed frame and the nodes of the views.
         self.memory.per_probe[machine.host] += FRAME_WORDS + words
         self._describer = Describer(machine, self.memory, mapping)
         if len(people):
@@ -132,7 +132,7 @@ class PlacedViews(Placed):
         return self._models.gather(scores.reshape(count, held), work)
 
     def _match_some(self, match: Matching, likeness: np.ndarray) -> np.ndarray:
-        """The host sends each node the numbers of its models that are on a probe's shortlist."""
+        """The I/O node tells each node which of its models are on a probe's shortlist."""
         machine, models, count, size = self.machine, self._models, len(likeness), self._shortlist
         with machine.stage("shortlist"):
             machine.work(np.arange(count), machine.host, choosing(len(self.people), size))

@@ -1,4 +1,4 @@
-"""The discrete-event loop: runs a graph of tasks on a board's CPUs, links and host interface."""
+"""The discrete-event loop: runs a graph of tasks on a board's CPUs, links and I/O interface."""
 
 from typing import Any
 
@@ -205,7 +205,7 @@ def _release(state: State, done: int) -> None:
 
 @inlined
 def queue_work(state: State, index: int, task: int) -> None:
-    """Give a CPU, or the host interface, a task that is ready."""
+    """Give a CPU, or the I/O interface, a task that is ready."""
     resource = state.resources[index]
     resource.heap = merge(state.tasks, resource.heap, task)
     _wake(resource, state.cursor[0], index)

@@ -22,7 +22,7 @@ JOB, STEP, KIND, STAGE, NODE, PEER, AMOUNT, ASSUMED, MEMORY, OTHER = range(COLUM
 class Kind(IntEnum):
     """What a record says."""
 
-    FEED = 0  # AMOUNT words enter the host NODE through its interface: the job arrives
+    FEED = 0  # AMOUNT words enter the I/O NODE through its interface: the job arrives
     WORK = 1  # NODE computes for AMOUNT cycles
     SEND = 2  # AMOUNT words go from NODE to PEER, forwarded along the route
     BROADCAST = 3  # AMOUNT words go down NODE's tree, to each n with groups[PEER][n] >= 0

@@ -23,6 +23,7 @@ from c40face.topology.clock.records import (
     WIRE,
     Resources,
     State,
+    pair_table,
 )
 from c40face.topology.clock.tasks import WORK, Graph, task_graph
 from c40face.topology.rows import WORD_BYTES
@@ -34,7 +35,7 @@ _NO_PIECES = np.zeros(0, np.int64)
 
 @dataclass(frozen=True)
 class Change:
-    """Factors on the speed of the links, the CPUs and the host interface, on the waits for memory
+    """Factors on the speed of the links, the CPUs and the I/O interface, on the waits for memory
     and on assumed costs; or else the work as it would be in the `other_code`.
     """
 
@@ -274,7 +275,7 @@ class Replay:
         pairs, lanes = pairs[order], order + self.numbers.lanes.start
         first = np.diff(pairs, prepend=-1) > 0
         self.resources["twin"][lanes[:-1][~first[1:]]] = lanes[~first]
-        table = np.zeros((nodes, nodes), np.int32)
+        table = pair_table(nodes, nodes)
         table.ravel()[pairs[first]] = lanes[first]
         return table
 

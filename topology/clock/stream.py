@@ -164,7 +164,7 @@ def _run(state: State, gate: Any, most: int, is_last: bool) -> int:
 
 @inlined
 def _wait_until(state: State, time: float) -> None:
-    """The wait is a piece of the root task on the host interface, which joins up the path."""
+    """The wait is a piece of the root task on the I/O interface, which joins up the path."""
     cursor = state.cursor[0]
     piece = state.pieces[cursor.pieces]
     piece.end, piece.task, piece.resource, piece.cause = time, ROOT, len(state.dma), cursor.cause

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from c40face.errors import UsageError
-from c40face.kernels.work import Counts, loop
+from c40face.kernels.work import Counts, Work, loop
 from c40face.topology.board import Board
 from c40face.topology.catalogue import default_board, load_board
 from c40face.topology.clock import log
@@ -50,8 +50,8 @@ class Machine:
     `board` is a `Board`, a topology file, a preset's name or a shape such as "mesh:4x4"; by default
     there is a node per rank. In a `with` block, an exception on one rank is raised on all.
 
-    `nodes` lists the nodes that this rank carries, and `is_host` says whether the host is one.
-    A call takes a node by its number or its name.
+    `nodes` lists the nodes that this rank carries, and `is_host` says whether the I/O node, which
+    has the number `host`, is one. A call takes a node by its number or its name.
     """
 
     def __init__(self, board: Board | str | Path | None = None, ranks: Ranks | None = None) -> None:
@@ -139,7 +139,7 @@ class Machine:
     def feed(
         self, data: np.ndarray, job: ArrayLike | None = None, *, words: int | None = None
     ) -> Rows:
-        """Bring `data` into the host node, by default a job per row. Other ranks' is ignored."""
+        """Bring `data` into the I/O node, by default a job per row. Other ranks' is ignored."""
         self._begin("feed")
         data = np.asarray(data)[: None if self.is_host else 0]
         index = np.arange(len(data))
@@ -148,13 +148,19 @@ class Machine:
         self._log(Kind.FEED, rows.job, rows.node, 0, rows.row_words if words is None else words)
         return rows
 
-    def work(self, job: ArrayLike, node: ArrayLike, counts: Counts) -> None:
+    def work(
+        self, job: ArrayLike, node: ArrayLike, counts: Counts, pieces: Sequence[float] = (1,)
+    ) -> None:
         """Log that each `node` did `counts` of the processor's operations for its `job`.
 
-        `counts` may also be what `c40face.cycles` returned. The arguments broadcast.
+        `counts` may also be what `c40face.cycles` returned. The arguments broadcast. A CPU passes
+        no message on during a piece of work, so long work can be cut into `pieces`: shares of it,
+        which add up to 1.
         """
         self._begin("work")
-        self._work(job, self.numbers(node), counts)
+        nodes = self.numbers(node)
+        for share in pieces:
+            self._work(job, nodes, counts if share == 1 else share * Work.of(counts))
 
     def compute(self, rows: Rows, data: np.ndarray, counts: Counts) -> Rows:
         """Log the work that turned each of `rows` into its row of `data`, and give the new rows."""
@@ -179,7 +185,7 @@ class Machine:
         return self._relay.deliver(self._sent(rows, to, size), from_host)
 
     def gather(self, rows: Rows, *, words: int | None = None) -> Rows:
-        """Send all rows to the host. They arrive in order of job and key."""
+        """Send all rows to the I/O node. They arrive in order of job and key."""
         sent = self._sent(rows, self.host, self._begin_transfer("gather", rows, words))
         return self._relay.gather(sent).sorted()
 
@@ -207,7 +213,7 @@ class Machine:
     def reduce(
         self, rows: Rows, leaders: ArrayLike | None = None, operation: np.ufunc = np.add
     ) -> Rows:
-        """Combine the rows of equal job and key on their way to the host.
+        """Combine the rows of equal job and key on their way to the I/O node.
 
         With `leaders`, node n's rows go to node `leaders[n]` instead; -1 takes no part. Returns
         the combined rows of this rank's nodes, in order of job and key.
@@ -230,7 +236,7 @@ class Machine:
     def anywhere(self, flag: bool, job: int = 0) -> bool:
         """Whether `flag` holds for the nodes of any rank, so that all go on or stop together.
 
-        In a batch, a word from every node is combined on the host and broadcast, as part of `job`.
+        In a batch, a word from every node is combined on the I/O node and broadcast, for `job`.
         """
         self.ranks.note("anywhere")
         if not self._records:
@@ -272,7 +278,8 @@ class Machine:
         """Check and note a call that moves `rows`. Returns the words that each is charged."""
         data = arguments.rows(call, rows).data
         kind = arguments.row_type(data.dtype, data.shape[1:])
-        detail += f", words={words}" * isinstance(words, Integral) + ", from_host=True" * from_host
+        detail += f", words={words}" if isinstance(words, Integral) else ""
+        detail += ", from_host=True" if from_host else ""
         self._begin(f"{call} of {kind}{detail}")
         if from_host and (rows.node != self.host).any():
             raise UsageError(f"{call} was told that all rows are on the I/O node, and some are not")

@@ -22,7 +22,7 @@ class Call(NamedTuple):
     line: int = 0
 
     def __str__(self) -> str:
-        return self.text + f", at {self.file}, line {self.line}" * bool(self.file)
+        return f"{self.text}, at {self.file}, line {self.line}" if self.file else self.text
 
 
 class Calls(deque[Call]):
@@ -61,7 +61,7 @@ def disagreement(calls: Mapping[int, Sequence[Call]]) -> UsageError:
     for rank, call in sorted(shown.items()):
         makers[str(call)].append(rank)
     lines = [
-        f"  rank {first}{f' and {len(more)} more' * bool(more)}: {call}\n"
+        f"  rank {first}{f' and {len(more)} more' if more else ''}: {call}\n"
         for call, (first, *more) in makers.items()
     ]
     return UsageError(

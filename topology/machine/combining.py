@@ -36,8 +36,8 @@ def require_any_order(operation: np.ufunc, dtype: np.dtype) -> None:
     except (AttributeError, TypeError, ValueError):
         raise UsageError(
             f"reduce cannot combine {dtype} by {getattr(operation, '__name__', operation)}. Rows "
-            "meet in an order that depends on the board, so use a ufunc to which that is all one, "
-            "such as np.add or np.maximum; or gather the rows, and combine them on the host"
+            "meet in an order that depends on the board, so use a ufunc whose result does not, "
+            "such as np.add or np.maximum; or gather the rows, and combine them on the I/O node"
         ) from None
 
 

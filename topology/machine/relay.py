@@ -26,7 +26,7 @@ class _Round(NamedTuple):
 
 
 class Relay:
-    """Deals a board's nodes to the ranks, in turn from the host, and forwards rows among them."""
+    """Deals a board's nodes to the ranks in turn, the I/O node first, and forwards their rows."""
 
     def __init__(self, board: Board, ranks: Ranks) -> None:
         if ranks.size > len(board):

@@ -68,7 +68,8 @@ class HostLimit:
         stages: list[Counter[str]] = [Counter() for _ in ranks]
         for own, times in zip(stages, ranks, strict=True):
             for name, seconds in times.seconds.items():
-                own[folded(name)[0]] += seconds * (name != "compile")  # type: ignore[assignment]
+                if name != "compile":
+                    own[folded(name)[0]] += seconds  # type: ignore[assignment]
         busiest = max(range(len(ranks)), key=lambda rank: ranks[rank].cpu_seconds)
         serial = [sum(own[name] for name in unshared) for own in stages]
         shared, useful = sum(own.total() for own in stages) - sum(serial), 1

@@ -37,7 +37,7 @@ class StageTimes:
 
     `emulated_seconds` is its share of the critical path, which is split once into set-up and
     probes and once, in `critical_seconds`, by cause. `cycles` is summed over the nodes and `words`
-    over the links; `fed_words` came through the host interface. `memory_cycles` are those of the
+    over the links; `fed_words` came through the I/O interface. `memory_cycles` are those of the
     cycles that wait for external memory.
     """
 
