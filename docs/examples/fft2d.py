@@ -12,7 +12,7 @@ from c40face import Machine, Rows, owners
 
 
 def fft2d(machine: Machine, image: np.ndarray) -> np.ndarray:
-    """The spectrum of a square complex64 image, on the host's rank; no rows on the others."""
+    """The spectrum of a square complex64 image, on the first rank; no rows on the others."""
     size = len(image)
     owner = owners(size, machine.board, machine.board.takers("fft"))  # the node of each line
 

@@ -1,36 +1,33 @@
-"""Print the tables of docs/accuracy.md.
-
-C40FACE_DATA=FOLDER python tests/benchmarks/accuracy.py
-"""
+"""Writes docs/results/accuracy.md: C40FACE_DATA=FOLDER python tests/benchmarks/accuracy.py"""
 
 import csv
-import os
+import tempfile
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import framing
 import numpy as np
+from pages import DATA, SETS, label, lists, percent, table, with_interval, write
 
 import c40face
 from c40face.pipeline.evaluation import Evaluation
 from c40face.pipeline.sources import collect
 from c40face.pipeline.sources.framing import frame_image
 
-DATA = Path(os.environ.get("C40FACE_DATA", "."))
 ROWS = [
     ("orl", None),
-    ("london-photos", "expression"),
+    *((name, g) for name in ("london-photos", "london") for g in ("expression", "turned-45")),
     *(("pointing", f"turned-{angle:02}") for angle in (0, 15, 30, 45)),
-    ("london-photos", "turned-45"),
-    ("london", "expression"),
-    ("london", "turned-45"),
     ("yaleb", None),
 ]
+UNSEEN = 6  # the first of the folds in lfw/points.csv that the fit left out
 
 
 @cache
 def evaluated(name, **options):
-    return c40face.evaluate(DATA / name / "gallery.csv", DATA / name / "probes.csv", **options)
+    return c40face.evaluate(*lists(name), **options)
 
 
 @cache
@@ -41,90 +38,107 @@ def masked(name, keep_head):
     shown = np.clip((1 - outward if keep_head else outward - 1) * 12 + 0.5, 0, 1)
 
     def entries(file):
-        for entry in collect(DATA / name / file):
+        for entry in collect(file):
             pixels = frame_image(entry.read(), entry.name, None, "face").pixels
             pixels = np.rint(shown * pixels + (1 - shown) * 128).astype(np.uint8)
             yield c40face.Entry(pixels, entry.name, entry.person, entry.group)
 
-    return c40face.evaluate(list(entries("gallery.csv")), list(entries("probes.csv")))
-
-
-def of_group(result, group):
-    return np.array([group in (None, probe.group) for probe in result.probes])
+    return c40face.evaluate(*(list(entries(file)) for file in lists(name)))
 
 
 def rank1(result, group):
-    rows = np.flatnonzero(of_group(result, group))
+    rows = np.flatnonzero([group in (None, probe.group) for probe in result.probes])
     part = Evaluation.of(result.scores[rows], result.people, [result.probes[i] for i in rows])
     return part.rank_curve[0]
 
 
-def with_interval(rate):
-    return f"{100 * rate.value:.1f} ({100 * rate.low:.0f}-{100 * rate.high:.0f})"
+def studios():
+    jets = {"method": "jets", "top": 1}
+    others = {
+        "`views --exhaustive`": {"exhaustive": True},
+        "`jets`": jets,
+        "`jets --frame whole`": jets | {"frame": "whole"},
+        "`jets --align`": jets | {"align": True},
+    }
+    rows = []
+    for name, group in ROWS:
+        rate = rank1(evaluated(name), group)
+        rest = [percent(rank1(evaluated(name, **other), group)) for other in others.values()]
+        rows.append([label(name, group), rate.trials, with_interval(rate), *rest])
+    return table(["probes", "number", "`views`", *others], rows)
 
 
-def identification(name, group):
-    result, jets = evaluated(name), {"method": "jets", "top": 1}
-    others = jets | {"frame": "whole"}, jets, jets | {"align": True}, {"exhaustive": True}
-    return [
-        rank1(result, group).trials,
-        *(f"{100 * rank1(evaluated(name, **other), group).value:.1f}" for other in others),
-        with_interval(rank1(result, group)),
-    ]
+def pairs():
+    header, *lines = (DATA / "lfw/pairs.csv").read_text().splitlines()
+    unseen = [line for line in lines if int(line.split(",")[-1]) >= UNSEEN]
+    with tempfile.TemporaryDirectory() as scratch:
+        (listed := Path(scratch, "pairs.csv")).write_text("\n".join([header, *unseen]))
+        rates = c40face.evaluate(DATA / "lfw", pairs=listed).rates
+    meanings = {
+        "accuracy": "answered rightly, at the best threshold of the other folds",
+        "default_accuracy": "answered rightly by `verify`",
+        "true_accepts": "of one person, and accepted by `verify`",
+        "false_accepts": "of two people, but accepted by `verify`",
+    }
+    rows = [[m, f"{rates[key].trials:,}", with_interval(rates[key])] for key, m in meanings.items()]
+    return table(["pairs", "out of", "%"], rows)
 
 
 def among_many():
     """Rank-1 with the shortlist and without, when LFW's people are enrolled too."""
     with (DATA / "lfw/points.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    news = {
-        name: [
-            c40face.Entry(DATA / "lfw" / row["path"], row["path"], row["person"], "lfw")
-            for row in rows
-            if row["path"].endswith(name) and (name == "/1.jpg" or int(row["fold"]) >= 6)
+        news = list(csv.DictReader(file))
+    models, probes = (
+        [
+            c40face.Entry(DATA / "lfw" / row["path"], row["path"], row["person"], "LFW")
+            for row in news
+            if row["path"].endswith(name) and int(row["fold"]) >= least
         ]
-        for name in ("/1.jpg", "/2.jpg")
-    }
-    models, probes = news.values()
+        for name, least in (("/1.jpg", 0), ("/2.jpg", UNSEEN))
+    )
     for name in ("orl", "london-photos", "pointing", "yaleb"):
-        own = (collect(DATA / name / file) for file in ("gallery.csv", "probes.csv"))
-        for entries, more in zip((models, probes), own, strict=True):
+        for entries, file in zip((models, probes), lists(name), strict=True):
             entries += [
-                replace(e, person=f"{name} {e.person}", group=f"{name} {e.group or ''}")
-                for e in more
+                replace(e, person=f"{name} {e.person}", group=label(name, e.group))
+                for e in collect(file)
             ]
     quick = c40face.Recogniser(models, lenient=True)
     full = c40face.Recogniser(quick.gallery, exhaustive=True)
     some, every = (system.evaluate(probes, threshold=1).groups for system in (quick, full))
-    print(f"\namong {len(quick.people):,} people")
-    for group, rate in some.items():
-        print(
-            f"| {group} | {rate.trials} | {100 * rate.value:.1f} | {100 * every[group].value:.1f} |"
-        )
-
-
-def head_alone(name, group):
-    results = evaluated(name), masked(name, True), masked(name, False)
-    return [f"{100 * rank1(result, group).value:.1f}" for result in results]
+    rows = [[g, rate.trials, with_interval(rate), percent(every[g])] for g, rate in some.items()]
+    heading = f"probes, against {len(quick.people):,} people"
+    return table([heading, "number", "`views`", "`views --exhaustive`"], rows)
 
 
 def other_galleries():
-    for gallery, probes in (
-        ("orl/gallery-5.csv", "orl/probes-5.csv"),
-        ("london/gallery.csv", "london-photos/probes.csv"),
-        ("london-photos/gallery.csv", "london/probes.csv"),
-        ("london-photos/gallery-landmarks.csv", "london-photos/probes.csv"),
+    rows = []
+    for gallery, probes, words in (
+        ("orl/gallery-5.csv", "orl/probes-5.csv", "ORL, five images a person"),
+        ("london/gallery.csv", "london-photos/probes.csv", SETS["london"]),
+        ("london-photos/gallery.csv", "london/probes.csv", SETS["london-photos"]),
     ):
         result = c40face.evaluate(DATA / gallery, DATA / probes)
-        rates = result.groups.values() or result.rank_curve[:1]
-        print("|", gallery, "|", probes, "|", " / ".join(map(with_interval, rates)), "|")
+        for group, rate in (result.groups or {None: result.rank_curve[0]}).items():
+            rows.append([words, label(probes.split("/")[0], group), with_interval(rate)])
+    return table(["gallery", "probes", "`views`"], rows, words=2)
+
+
+def surroundings():
+    rows = [
+        [label(name, group), *(percent(rank1(masked(name, k), group)) for k in (True, False))]
+        for name, group in ROWS[:3]
+    ]
+    return table(["probes", "only the oval is shown", "only the rest is shown"], rows)
+
+
+def frames():
+    rows = []
+    for name in ("orl", "london", "yaleb", "london-photos", "pointing", "lfw"):
+        pictures = framing.news() if name == "lfw" else framing.second_half(name)
+        counts = Counter(framing.outcome(*picture) for picture in pictures)
+        rows.append([SETS[name], *(f"{counts[how]:,}" for how in framing.OUTCOMES)])
+    return table(["images", "taken whole", "face found", "a bystander found", "refused"], rows)
 
 
 if __name__ == "__main__":
-    other_galleries()
-    for table, rows in ((identification, ROWS), (head_alone, ROWS[:7])):
-        print(f"\n{table.__name__}")
-        for name, group in rows:
-            cells = [", ".join(filter(None, (name, group))), *table(name, group)]
-            print("|", " | ".join(map(str, cells)), "|")
-    among_many()
+    write("accuracy", globals())

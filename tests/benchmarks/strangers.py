@@ -1,20 +1,16 @@
-"""Print the tables of docs/strangers.md: who is named, with galleries of every size.
-
-C40FACE_DATA=FOLDER python tests/benchmarks/strangers.py [default] [largest] [methods] [mixed]
+"""Writes docs/results/strangers.md: C40FACE_DATA=FOLDER python tests/benchmarks/strangers.py
 
 A cell is the per cent of strangers' probes named, then that of enrolled people's named rightly.
 """
 
 import csv
-import os
-import sys
 import zlib
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
+from pages import DATA, SETS, lists, table, write
 from PIL import Image, ImageFilter
 
 import c40face
@@ -22,20 +18,12 @@ from c40face.pipeline import heads
 from c40face.pipeline.sources import collect, reading
 from c40face.pipeline.views.sittings import Sitting
 
-DATA = Path(os.environ.get("C40FACE_DATA", "."))
-SETS = ("orl", "london", "london-photos", "pointing", "yaleb", "lfw", "heads")
 DRAWS = {1: 16, 5: 10, 20: 6}  # a gallery's size, and how many such are drawn
 PROBES = 128  # at most, of one set
+SIZES = ["1 person", "5 people", "20 people", "most people"]
 METHODS = [
-    *({"method": name} for name in ("jets", "elastic", "bunch", "dynamic-links")),
-    *({"transform": name} for name in ("isodata", "scalar", "cosine", "pca", "gabor")),
-    {"method": "jets", "scheme": "average"},
-    {"method": "jets", "recognise": "phase"},
-    {"method": "jets", "patch": "all", "match": "amplitude"},
-    {"method": "jets", "graph": "bunch"},
-    {"method": "jets", "graph": "arbitrary"},
-    {"components": 1},
-    {"components": 16},
+    *({"method": name} for name in ("jets", "elastic", "bunch")),
+    *({"transform": name} for name in ("isodata", "gabor", "cosine", "scalar")),
 ]
 
 
@@ -78,7 +66,7 @@ def faces(name, copy="as they are", people=200):
     if name in ("lfw", "heads"):
         models, probes = news(people) if name == "lfw" else heads.database(48)
     else:
-        models, probes = (collect(DATA / name / file) for file in ("gallery.csv", "probes.csv"))
+        models, probes = map(collect, lists(name))
     return list(filter(usable, changed(models, copy))), changed(probes, copy)
 
 
@@ -143,23 +131,27 @@ def row(models, probes, **options):
 
 
 def default():
-    for name in SETS:
+    rows = []
+    for name, words in SETS.items():
         for copy in COPIES:
-            yield name, copy, *row(*faces(name, copy))
+            rows.append([f"{words} ({len(faces(name, copy)[0])})", copy, *row(*faces(name, copy))])
+    return table(["set (its people)", "pictures", *SIZES], rows, words=2)
 
 
 def largest():
     models, probes = faces("lfw", people=4500)
-    yield "lfw", f"{len(models) - 500:,} people", cell([models[500:]], probes)
+    return f"with {len(models) - 500:,} of LFW's people enrolled is {cell([models[500:]], probes)}"
 
 
 def methods():
+    rows = []
     for options in METHODS:
         for name in ("london", "orl"):
             models, probes = faces(name)
-            probes = [p for p in probes if p.group != "turned-45"][:: 3 if name == "orl" else 1]
+            probes = [p for p in probes if p.group != "turned-45"][:: 6 if name == "orl" else 2]
             words = " ".join(f"--{option} {value}" for option, value in options.items())
-            yield f"`{words}`", name, *row(models, probes, **options)
+            rows.append([f"`{words}`", SETS[name], *row(models, probes, **options)])
+    return table(["options", "set", *SIZES], rows, words=2)
 
 
 def mixed():
@@ -169,29 +161,29 @@ def mixed():
     mirrored = [replace(entry, source=entry.source[:, ::-1]) for entry in right]
     soft, soft_probes = faces("london", "blurred")
     studio, studio_probes = faces("london-photos")
-    for some in (1, 3, 10, 51):
-        starts = range(0, 52 - some, max(some, 8))
-        parts = [slice(start, start + some) for start in starts]
-        cases = {
-            "blurred": (
-                lambda p: [*soft[p], *models[: p.start], *models[p.stop : 51]],
-                soft_probes[:102],
-            ),
-            "also turned": (lambda p: models[:51] + left[p], mirrored),
-            "from a studio, among 200 of LFW": (
-                lambda p: faces("lfw")[0] + studio[p],
-                studio_probes[:102],
-            ),
-        }
-        for trait, (gallery, shown) in cases.items():
-            yield some, trait, cell(map(gallery, parts), shown)
-    yield 8, "Yale B, taken whole", cell([faces("yaleb")[0][:8]], faces("yaleb")[1], frame="whole")
+    cases = {
+        "are blurred": (
+            lambda p: [*soft[p], *models[: p.start], *models[p.stop : 51]],
+            soft_probes[:102],
+        ),
+        "have a turned model too": (lambda p: models[:51] + left[p], mirrored),
+        "are from a studio, among 200 of LFW": (
+            lambda p: faces("lfw")[0] + studio[p],
+            studio_probes[:102],
+        ),
+    }
+    parts = {
+        some: [slice(start, start + some) for start in range(0, 52 - some, max(some, 8))]
+        for some in (1, 3, 10, 51)
+    }
+    rows = [
+        [trait, *(cell(map(gallery, slices), shown) for slices in parts.values())]
+        for trait, (gallery, shown) in cases.items()
+    ]
+    return table(["enrolled people who", *parts], rows)
 
 
 if __name__ == "__main__":
     remember_frames()
     remember_sittings()
-    for table in sys.argv[1:] or ("default", "largest", "methods", "mixed"):
-        print(f"\n{table}")
-        for cells in globals()[table]():
-            print("|", " | ".join(map(str, cells)), "|", flush=True)
+    write("strangers", globals())

@@ -1,22 +1,25 @@
-"""Rewrites the tables of docs/results/study.md: python tests/benchmarks/study.py LONDON_FOLDER"""
+"""Writes docs/results/study.md: C40FACE_DATA=FOLDER python tests/benchmarks/study.py"""
 
-import re
-import sys
-from pathlib import Path
+from functools import partial
+
+from pages import lists, table, write
 
 import c40face
 from c40face.pipeline.sources import collect
 from c40face.tables import duration
 
-PAGE = Path(__file__).parents[2] / "docs" / "results" / "study.md"
 BOARDS = (
     "chain:1,chain:4,ring:4,chain:16,ring:16,mesh:4x4,hypercube:4,"
     "chain:64,ring:64,mesh:8x8,hypercube:6"
 )
 BY_STAGE = ("chain:1", "ring:4", "chain:16", "hypercube:4", "chain:64", "hypercube:6")
 PROBES = 32
-FEWER = {"dynamic-links": 4}  # each of its probes takes seconds to emulate on many nodes
+FEWER = {"dynamic-links": 2}  # each of its probes takes seconds to emulate on many nodes
 RUNS = {
+    "views": {
+        "smiling, alone": ("expression", 1),
+        "smiling, in one batch": ("expression", PROBES),
+    },
     "jets": {
         "turned, alone": ("turned-45", 1),
         "smiling, alone": ("expression", 1),
@@ -28,14 +31,8 @@ RUNS = {
     },
     "dynamic-links": {
         "smiling, alone": ("expression", 1),
-        "smiling, in one batch": ("expression", FEWER["dynamic-links"]),
     },
 }
-
-
-def markdown(columns, rows):
-    lines = [columns, ["---", *["--:"] * (len(columns) - 1)], *rows]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def per_probe(trial, stage=None):
@@ -43,13 +40,14 @@ def per_probe(trial, stage=None):
     return duration(seconds / trial.timing.probes) if seconds else "–"
 
 
-def tables(folder, method):
+def tables(method):
     """The time by board of each run, and the time by stage of the first."""
-    probes, sweeps = collect(folder / "probes.csv"), []
+    gallery, probes = map(collect, lists("london"))
+    sweeps = []
     for group, batch in RUNS[method].values():
         some = [probe for probe in probes if probe.group == group][: FEWER.get(method, PROBES)]
         settings = {"method": method, "frame": "whole", "batch": batch}
-        sweeps.append(c40face.sweep(BOARDS, folder / "gallery.csv", some, **settings))
+        sweeps.append(c40face.sweep(BOARDS, gallery, some, **settings))
 
     def cell(sweep, trial):
         return f"{per_probe(trial)} ({sweep.figures(trial)['speedup']:.1f}×)"
@@ -64,10 +62,12 @@ def tables(folder, method):
         for trial in first.trials
         if trial.board.name in BY_STAGE
     ]
-    return [markdown(["board", *RUNS[method]], boards), markdown(["board", *first.stages], stages)]
+    return (
+        f"{table(['board', *RUNS[method]], boards)}\n\n"
+        f"The stages of a probe ({next(iter(RUNS[method]))}):\n\n"
+        f"{table(['board', *first.stages], stages)}"
+    )
 
 
 if __name__ == "__main__":
-    fresh = iter([table for method in RUNS for table in tables(Path(sys.argv[1]), method)])
-    text = PAGE.read_text(encoding="utf-8")
-    PAGE.write_text(re.sub(r"(?m)^(\|.*\n)+", lambda _: next(fresh), text), encoding="utf-8")
+    write("study", {method.replace("-", "_"): partial(tables, method) for method in RUNS})
