@@ -158,9 +158,13 @@ class Machine:
         which add up to 1.
         """
         self._begin("work")
-        nodes = self.numbers(node)
+        nodes, whole = self.numbers(node), Work.of(counts)
+        cycles = {
+            share: self.board.cycles(nodes, whole if share == 1 else share * whole)
+            for share in set(pieces)
+        }
         for share in pieces:
-            self._work(job, nodes, counts if share == 1 else share * Work.of(counts))
+            self._log(Kind.WORK, job, nodes, 0, *cycles[share])
 
     def compute(self, rows: Rows, data: np.ndarray, counts: Counts) -> Rows:
         """Log the work that turned each of `rows` into its row of `data`, and give the new rows."""
@@ -228,7 +232,8 @@ class Machine:
                 self._step += 2  # as on the ranks that log the two below
                 return
             busy, sent = sums.additions > 0, sums.parent != sums.node
-            self._work(sums.job[busy], sums.node[busy], sums.additions[busy] * loop(size, ADDING))
+            cycles = self.board.cycles(sums.node[busy], sums.additions[busy] * loop(size, ADDING))
+            self._log(Kind.WORK, sums.job[busy], sums.node[busy], 0, *cycles)
             self._log(Kind.SEND, *(a[sent] for a in (*sums[:3], sums.rows * size)))
 
         return up_the_trees(rows, leader_of, operation, self.board.routes, self._relay, charge)
@@ -289,9 +294,6 @@ class Machine:
     def _require_own(self, call: str, nodes: np.ndarray) -> None:
         if self.ranks.size > 1 and not (carried := self.carries[nodes]).all():
             raise arguments.not_carried(call, self.board, nodes[~carried][0], self.ranks.rank)
-
-    def _work(self, job: ArrayLike, node: np.ndarray, counts: Counts) -> None:
-        self._log(Kind.WORK, job, node, 0, *self.board.cycles(node, counts))
 
     def _sent(self, rows: Rows, to: ArrayLike, words: int) -> Rows:
         """Log the rows' messages, and label them with the nodes that they go to."""
