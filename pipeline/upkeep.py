@@ -32,6 +32,7 @@ class People(Tabular):
     def tables(self) -> list[Table]:
         rows = [[person, str(len(names)), names[0]] for person, names in self.sources.items()]
         note = f"People: {len(rows):,}. Models: {self.models:,}. Framing: {self.framing}."
+        note += "\nA model is one enrolled image."
         return [Table(self.gallery, ["person", "models", "first image"], rows, note)]
 
     def to_json(self) -> dict[str, Any]:
@@ -61,8 +62,8 @@ def list_people(path: str | Path) -> People:
 def remove_people(path: str | Path, names: str | Iterable[str]) -> int:
     """Rewrite a gallery file without these people's frames, features and names.
 
-    Returns the number of models removed. Nothing is if a name is not in the gallery, or if the
-    gallery also has it in another letter case, and that spelling is not among `names`.
+    Returns the number of models removed. It is an error, and nobody is removed, if a name is not
+    in the gallery, or is also there in another letter case that is not among `names`.
     """
     unwanted = set(map(person_name, [names] if isinstance(names, str) else names))
     if not unwanted:
@@ -76,10 +77,7 @@ def remove_people(path: str | Path, names: str | Iterable[str]) -> int:
         with new_file(path, gallery.framing, gallery.settings) as writer:
             writer.carry_models(gallery, kept)
             for key in gallery.cache_keys:
-                start = 0
-                for chunk in gallery.features(key) or ():
-                    writer.add_features(key, chunk[kept[start : start + len(chunk)]])
-                    start += len(chunk)
+                writer.carry_features(key)
     return int((~kept).sum())
 
 

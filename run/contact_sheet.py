@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import textwrap
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,24 +23,22 @@ from c40face.pipeline.sources.framing.detector import FRAME
 from c40face.pipeline.sources.images import Picture, decode
 from c40face.pipeline.sources.lists import write_list
 from c40face.pipeline.sources.reading import Progress, silent
-from c40face.run.figures import COLOURS, INK, Figure, plotting
+from c40face.run.figures import Figure
+from c40face.run.figures.sheet import Tile, sheet_figure
 from c40face.tables import Table, Tabular, printable
 from c40face.topology.machine.leader import led
 
 MOST_TILES = 300  # a larger set shows its failures, and then as many others as fit
-ACROSS = 6
 OUTCOMES = {
     "face": "face found",
-    "landmarks": "framed by landmarks",
-    "crop": "tight crop, taken whole",
+    "landmarks": "cut out by the landmarks given",
+    "crop": "already cropped to a face, taken whole",
     "whole": "taken whole",
     "unsure": "no clear face, taken whole",
     "failed": "not usable",
 }
 
-_WIDTH, _HEIGHT = 2 * SIZE + 14, SIZE + 44  # of a tile, with its caption
-_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]]) / 2
-_GOOD, _BAD = COLOURS[2], COLOURS[3]
+_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 
 
 @dataclass(frozen=True)
@@ -55,15 +52,6 @@ class Finding:
     how: str
     faces: tuple[Box, ...] = ()
     reason: str = ""
-
-
-@dataclass(frozen=True)
-class _Tile:
-    """`pixels` are the image, reduced by `scale`, and its frame side by side."""
-
-    finding: Finding
-    pixels: np.ndarray
-    scale: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -120,77 +108,53 @@ class ContactSheet(Tabular):
 def contact_sheet(images: Images, frame: str = "face", progress: Progress = silent) -> ContactSheet:
     """Frame `images` as a recogniser would, and show each beside its frame, failures first."""
     entries, findings = collect(images), []
-    failures: list[_Tile] = []
-    others: list[_Tile] = []
+    failures: list[Tile] = []
+    others: list[Tile] = []
     for done, entry in enumerate(entries):
         progress("Framing", done, len(entries))
-        tile = _examined(entry, frame)
-        findings.append(tile.finding)
-        if len(kept := failures if tile.finding.reason else others) < MOST_TILES:
-            kept.append(tile)
+        finding, picture, pixels = _examined(entry, frame)
+        findings.append(finding)
+        tiles = failures if finding.reason else others
+        if len(tiles) < MOST_TILES:
+            tiles.append(_tile(finding, picture, pixels))
     progress("Framing", len(entries), len(entries))
     tiles = (failures + others)[:MOST_TILES]
-    caption = "Framing" + f" (the sheet shows {len(tiles)} images)" * (len(tiles) < len(entries))
-    return ContactSheet(findings, _drawn(tiles, caption))
+    caption = "The face in each image"
+    if len(tiles) < len(entries):
+        caption += f" (the sheet shows {len(tiles)} images)"
+    return ContactSheet(findings, sheet_figure(tiles, caption))
 
 
-def _examined(entry: Entry, framing: str) -> _Tile:
-    pixels, scale = np.full((SIZE, 2 * SIZE + 2), 255, np.uint8), 1.0
+def _examined(entry: Entry, framing: str) -> tuple[Finding, Picture | None, np.ndarray | None]:
+    """What became of an image, and its picture and its frame if it has them."""
+    picture = None
     try:
         picture = decode(entry.read(), entry.name)
-        scale = _paste_reduced(picture, pixels)
         framed = frame_picture(picture, entry.landmarks, framing)
     except InputError as error:
         faces = error.faces if isinstance(error, FramingError) else ()
-        return _Tile(Finding(entry, "failed", faces, str(error)), pixels, scale)
-    pixels[:, -SIZE:] = framed.pixels
+        return Finding(entry, "failed", faces, str(error)), picture, None
     if framed.box and framed.how == "face":
         estimate = framed.box.points(FEATURES)
         with suppress(InputError):  # a list may not give landmarks that are outside their image
             picture.locate(estimate)
             entry = dataclasses.replace(entry, landmarks=estimate)
-    return _Tile(Finding(entry, framed.how, (framed.box,) if framed.box else ()), pixels, scale)
+    return Finding(entry, framed.how, (framed.box,) if framed.box else ()), picture, framed.pixels
 
 
-def _paste_reduced(picture: Picture, tile: np.ndarray) -> float:
-    """Put a picture in a tile's corner. Returns its size there over the image's own."""
-    small = Image.fromarray(picture.pixels)
-    small.thumbnail((SIZE, SIZE))
-    tile[: small.height, : small.width] = small
-    return picture.scale * max(small.size) / max(picture.pixels.shape)
-
-
-def _drawn(tiles: list[_Tile], caption: str) -> Figure:
-    across = min(len(tiles), ACROSS)
-    sheet = np.full((-(-len(tiles) // across) * _HEIGHT + 6, across * _WIDTH), 255, np.uint8)
-    with plotting(sheet.shape[1] / 144, sheet.shape[0] / 144) as plot:
-        plot.set_layout_engine("none")
-        axes = plot.add_axes((0, 0, 1, 1))
-        for number, tile in enumerate(tiles):
-            top, left = number // across * _HEIGHT + 6, number % across * _WIDTH + 6
-            sheet[top : top + SIZE, left : left + tile.pixels.shape[1]] = tile.pixels
-            _annotate(axes, tile, np.array([left, top]))
-        axes.imshow(sheet, vmin=0, vmax=255, interpolation="none")
-        axes.set(xlim=(-0.5, sheet.shape[1] - 0.5), ylim=(sheet.shape[0] - 0.5, -0.5))
-        axes.set_axis_off()
-        return Figure.of(caption, plot)
-
-
-def _annotate(axes: Any, tile: _Tile, corner: np.ndarray) -> None:
-    """Outline the frame and mark the landmarks on the reduced image, and write the caption."""
-    finding, entry = tile.finding, tile.finding.entry
-    colour = _BAD if finding.reason else _GOOD
+def _tile(finding: Finding, picture: Picture | None, frame: np.ndarray | None) -> Tile:
+    entry = finding.entry
+    cause = finding.reason.removeprefix(f"{entry.name}: ").split(";")[0]
+    outcome = cause or OUTCOMES[finding.how]
+    if picture is None:
+        return Tile(entry.name, outcome, None, None, (), None)
+    reduced = Image.fromarray(picture.pixels)
+    reduced.thumbnail((SIZE, SIZE))
+    scale = picture.scale * max(reduced.size) / max(picture.pixels.shape)
 
     def placed(points: np.ndarray) -> np.ndarray:
-        return (corner + np.clip((points + 0.5) * tile.scale - 0.5, 0, SIZE)).T
+        return (points + 0.5) * scale - 0.5
 
-    for face in finding.faces:
-        axes.plot(*placed(face.part(*FRAME).points(_CORNERS)), color=colour, linewidth=0.7)
-    if entry.landmarks is not None:
-        axes.plot(*placed(entry.landmarks), ".", color=COLOURS[1], markersize=1.5)
-    name = printable(entry.name)
-    cause = printable(finding.reason.removeprefix(f"{entry.name}: ").split(";")[0])
-    lines = [name if len(name) <= 38 else "…" + name[-37:]]
-    lines += textwrap.wrap(cause or OUTCOMES[finding.how], 40, max_lines=2)
-    ink = _BAD if finding.reason else INK
-    axes.text(corner[0], corner[1] + SIZE + 2, "\n".join(lines), color=ink, size=5.5, va="top")
+    faces = [placed(face.part(*FRAME).points(_CORNERS)) for face in finding.faces]
+    landmarks = None if entry.landmarks is None else placed(entry.landmarks)
+    return Tile(entry.name, outcome, reduced, frame, faces, landmarks)

@@ -1,4 +1,4 @@
-"""The whole product on faces that it renders itself."""
+"""The demo: the methods side by side, on faces that it renders itself."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -25,7 +25,8 @@ METHODS = {
 }
 NOTES = (
     "These faces are synthetic: rendered heads, frontal for the gallery, and with another "
-    "expression or turned 11° and 22° for the probes. Their rates say nothing about real faces.",
+    "expression or turned 11° and 22° for the probes. Their recognition rates say "
+    "nothing about real faces.",
     "For real ones, give a folder with a sub-folder for each person: "
     "c40face evaluate FOLDER --split 1",
 )

@@ -18,21 +18,21 @@ from c40face.errors import C40FaceError, UsageError
 from c40face.tables import printable
 
 COMMANDS = {
-    "demo": "Run the whole product on built-in rendered faces.",
+    "demo": "Try c40face on built-in synthetic faces.",
     "enroll": "Make a gallery file of known people, or add to one.",
-    "identify": "Name the people in images.",
+    "identify": "Name the person in each image.",
     "verify": "Tell whether two images show the same person.",
     "evaluate": "Measure recognition rates on images of known people.",
     "experiments": "Repeat a paper's experiments on any set of faces.",
-    "features": "Export jets or pattern vectors, and draw them.",
-    "step": "Follow the multistage network level by level, on your own matrix.",
+    "features": "Export the numbers that a method makes of each face.",
+    "step": "Follow the multistage network on a small matrix.",
     "frames": "Show which face was found in each image.",
     "gallery": "List or remove the people of a gallery file.",
     "board": "List, show, check or start a board.",
-    "sweep": "Find the smallest board, or compare several.",
-    "compare": "Put saved timings side by side.",
+    "sweep": "Find the smallest board for a job, or compare boards.",
+    "compare": "Put the timings of earlier runs side by side.",
     "run": "Run your own program on every node of a board.",
-    "doctor": "Show the MPI library, processor and cache; compile ahead.",
+    "doctor": "Show the installation, or compile the kernels ahead.",
 }
 _HELP = ["-h", "--help"]
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
@@ -52,13 +52,17 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": _HELP})
+@click.group(cls=_Commands, context_settings={"help_option_names": _HELP, "max_content_width": 100})
 @click.version_option(__version__, prog_name="c40face")
 def cli() -> None:
     """Recognise faces on an emulated board of TMS320C40 DSPs, and see where the time goes.
 
+    Each command has its own --help. Under mpirun, the MPI processes share the board's nodes; the
+    results and the emulated times stay the same.
+
     \b
-    Example:
+    Examples:
+      c40face demo --report demo.html
       mpirun -n 4 c40face evaluate faces/ --split 1 --board ring:4
     """
 

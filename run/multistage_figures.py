@@ -1,22 +1,20 @@
-"""Pictures of the multistage network: its input, its clusters, its output and the experiments."""
+"""Pictures of the multistage network: what it makes of a face, step by step."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import ListedColormap
 
 from c40face.errors import UsageError
 from c40face.kernels.multistage import levels
-from c40face.pipeline.evaluation.metrics import Rate
 from c40face.pipeline.multistage.analysis import LEVEL_NAMES, Analysis, analyse
 from c40face.pipeline.multistage.clustering import Gabor
 from c40face.pipeline.multistage.fronts import MIDLINE
 from c40face.pipeline.multistage.transform import Transform
-from c40face.pipeline.papers.grudin.claims import Claims
 from c40face.pipeline.recogniser.export import Features
 from c40face.pipeline.sources import Entry
-from c40face.run.figures import COLOURS, GRID, MUTED, Figure, plain_ticks, plotting
-from c40face.tables import printable
+from c40face.run.figures import COLOURS, GRID, Figure, plotting, shortened
 
 MOST_FACES = 8
 
@@ -45,7 +43,10 @@ def levels_figure(faces: Sequence[Analysis]) -> Figure:
                 own = np.ma.masked_where(face.levels != level, face.connectivity)
                 shown = axes.imshow(own, cmap="viridis", vmin=-0.5, vmax=8.5)
         plot.colorbar(shown, ax=plot.axes, shrink=0.8, aspect=20 * len(faces), label="neighbours")
-        caption = "The three levels: 0 (grey) is flat, + (black) a valley and − (white) a ridge"
+        caption = (
+            "Each pixel's level: 0 (grey) is flat, + (black) a valley and − (white) a ridge. "
+            "Its connectivity is the number of its neighbours at the same level"
+        )
         return Figure.of(caption, plot)
 
 
@@ -53,14 +54,13 @@ def clusters_figure(faces: Sequence[Analysis]) -> Figure:
     """The clusters of level 1 by `isodata`, and where each network's components lie."""
     placed = bool(faces) and {"m", "y", "x"} <= set(faces[0].transform.parts)
     titles = [f"clusters of {name}" for name in LEVEL_NAMES]
-    titles += (
-        [f"output of {name.removeprefix('level ')}" for name in faces[0].networks] if placed else []
-    )
+    if placed:
+        titles += [f"output of {name.removeprefix('level ')}" for name in faces[0].networks]
     with plotting(0.6 + 1.5 * len(titles), 0.4 + 1.85 * len(faces)) as plot:
         for face, row in zip(faces, _panels(plot, faces, titles), strict=True):
             for level, axes in enumerate(row[: len(LEVEL_NAMES)]):
                 own = np.ma.masked_where(face.levels != level, face.grades)
-                axes.imshow(own, cmap=_grade_colours(), vmin=-0.5, vmax=len(COLOURS) - 0.5)
+                axes.imshow(own, cmap=ListedColormap(COLOURS), vmin=-0.5, vmax=len(COLOURS) - 0.5)
                 axes.hlines(levels.TOPS[1:-1] - 0.5, -0.5, levels.WIDTH - 0.5, GRID, lw=0.6)
                 axes.vlines(levels.LEFTS[1:-1] - 0.5, -0.5, levels.HEIGHT - 0.5, GRID, lw=0.6)
             for pattern, axes in zip(face.patterns, row[len(LEVEL_NAMES) :], strict=False):
@@ -84,58 +84,7 @@ def patterns_figure(faces: Sequence[Analysis]) -> Figure:
         for axes in grid[-1, 1:]:
             axes.autoscale()
             axes.set_xlabel("component")
-        return Figure.of(f"Pattern vectors by {faces[0].transform.name}", plot)
-
-
-def experiment_figures(claims: Claims) -> list[Figure]:
-    """The early answer, the late components, and the tolerance of small changes."""
-    return [_early_figure(claims), _late_figure(claims), _tolerance_figure(claims)]
-
-
-def _early_figure(claims: Claims) -> Figure:
-    with plotting(7.5, 3.6) as plot:
-        axes, rates = plot.subplots(), [claims.rate(t.right) for t in claims.early.values()]
-        axes.errorbar([*claims.early], *_bars(rates), marker="o", capsize=3, label="first K")
-        for colour, (name, trial) in zip((MUTED, *COLOURS[1:]), claims.forms.items(), strict=False):
-            style = "-" if trial is claims.whole else "--"
-            axes.axhline(100 * trial.right.mean(), color=colour, ls=style, lw=1.2, label=name)
-        axes.set_xscale("log", base=2)
-        plain_ticks(axes.xaxis)
-        axes.set(xlabel="components of each network, K", ylabel="rank-1 %", ylim=(0, 102))
-        plot.legend(loc="outside right upper")
-        return Figure.of(f"The early answer by {claims.transform}, with 95% intervals", plot)
-
-
-def _late_figure(claims: Claims) -> Figure:
-    with plotting(7.5, 2.6) as plot:
-        outcomes = {name: trial.right for name, trial in claims.rivals.items()}
-        _rates(plot.subplots(), claims, "rank-1 %", outcomes)
-        return Figure.of(f"Two simpler ways against {claims.transform}, with 95% intervals", plot)
-
-
-def _tolerance_figure(claims: Claims) -> Figure:
-    recognised = {"none": claims.whole, **claims.changed}
-    panels = {
-        "rank-1 %": {name: trial.right for name, trial in recognised.items()},
-        "first component in place, %": claims.in_place,
-    }
-    with plotting(8.5, 2.8) as plot:
-        for axes, (title, outcomes) in zip(plot.subplots(1, 2), panels.items(), strict=True):
-            _rates(axes, claims, title, outcomes)
-        return Figure.of(f"Changes to the probe, by {claims.transform}, with 95% intervals", plot)
-
-
-def _rates(axes: Any, claims: Claims, title: str, outcomes: dict[str, np.ndarray]) -> None:
-    values, errors = _bars([*map(claims.rate, outcomes.values())])
-    axes.barh([*outcomes], values, 0.6, xerr=errors, capsize=3)
-    axes.set(title=title, xlim=(0, 101))
-    axes.invert_yaxis()
-
-
-def _bars(rates: list[Rate]) -> tuple[np.ndarray, np.ndarray]:
-    """Percentages, and how far their intervals reach down and up."""
-    value, low, high = 100 * np.reshape([(r.value, r.low, r.high) for r in rates], (-1, 3)).T
-    return value, np.abs([value - low, high - value])
+        return Figure.of(f"Each network's pattern vector ({faces[0].transform.name})", plot)
 
 
 def _panels(
@@ -152,14 +101,8 @@ def _panels(
     for axes, title in zip(grid[0], titles, strict=True):
         axes.set_title(title, fontsize=9.5)
     for axes, face in zip(grid[:, 0], faces, strict=True):
-        axes.set_ylabel(printable(face.name if len(face.name) <= 20 else f"…{face.name[-19:]}"))
+        axes.set_ylabel(shortened(face.name, 20))
     return grid
-
-
-def _grade_colours() -> Any:
-    from matplotlib.colors import ListedColormap
-
-    return ListedColormap(COLOURS)
 
 
 def _pattern(axes: Any, face: Analysis, pattern: np.ndarray, colour: str) -> None:
@@ -181,11 +124,11 @@ def places(transform: Transform, components: np.ndarray) -> np.ndarray:
 
 
 def _components(axes: Any, face: Analysis, pattern: np.ndarray) -> None:
-    m, (x, y) = pattern[:, face.transform.parts.index("m")], places(face.transform, pattern).T
-    mass = sum(one[:, face.transform.parts.index("m")].sum() for one in face.patterns)
+    """A disc on the face for each component of one network's `pattern`, by its share of mass."""
+    mass = face.transform.parts.index("m")
+    usual = np.mean([network[:, mass].sum() for network in face.patterns])
+    x, y = places(face.transform, pattern).T
     axes.imshow(face.pixels, vmin=0, vmax=255, alpha=0.45)
     style = {"cmap": "plasma", "alpha": 0.85, "edgecolors": "white", "linewidths": 0.3}
-    axes.scatter(
-        x - levels.LEFT, y, 1500 * len(face.patterns) * m / mass, np.arange(len(m)), **style
-    )
+    axes.scatter(x - levels.LEFT, y, 1500 * pattern[:, mass] / usual, np.arange(len(x)), **style)
     axes.set(xlim=(-0.5, levels.WIDTH - 0.5), ylim=(levels.HEIGHT - 0.5, -0.5))

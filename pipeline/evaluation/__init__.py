@@ -1,7 +1,7 @@
 """What scores say about a recogniser, in the figures that the field reports."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,9 +10,10 @@ import numpy as np
 
 from c40face.errors import InputError, UsageError
 from c40face.pipeline.evaluation.metrics import Rate, TradeOff, ranks_of
+from c40face.pipeline.evaluation.scores import score_lines
 from c40face.pipeline.sources import Entry, require_people
 from c40face.spelling import counted
-from c40face.tables import Table, Tabular, csv_text
+from c40face.tables import Table, Tabular
 
 MAX_RANK = 100
 MAX_CONFUSIONS = 10
@@ -21,6 +22,10 @@ _NO_IMAGE = np.empty((0, 0), np.uint8)
 _SHOWN_RANKS = (1, 2, 5, 10)
 _SHOWN_CONFUSIONS = 5
 _RATE_COLUMNS = ("rate", "95% interval", "probes")
+_ACCEPTS = (
+    "A score that reaches a threshold is a true accept for the probe's own person, and a false one "
+    "for anyone else.\nAt the equal error rate, false accepts and false rejects are equally likely."
+)
 _OUTCOMES = {
     "identified": "enrolled, and named rightly",
     "misidentified": "enrolled, but named wrongly",
@@ -125,7 +130,7 @@ class Evaluation(Tabular):
     def rank_curve(self) -> list[Rate]:
         """The share of enrolled people's probes with the right person among the best 1, 2..."""
         last = min(self.ranks_known or len(self.people), MAX_RANK)
-        return [self._rate(self.ranks <= rank, self.enrolled) for rank in range(1, last + 1)]
+        return [self.rate(self.ranks <= rank, self.enrolled) for rank in range(1, last + 1)]
 
     @cached_property
     def groups(self) -> dict[str, Rate]:
@@ -135,7 +140,7 @@ class Evaluation(Tabular):
             if probe.group is not None:
                 enrolled.setdefault(probe.group, []).extend([row] if self.enrolled[row] else [])
         right = self.ranks == 1
-        return {group: self._rate(right, np.array(rows, int)) for group, rows in enrolled.items()}
+        return {group: self.rate(right, np.array(rows, int)) for group, rows in enrolled.items()}
 
     @cached_property
     def verification(self) -> TradeOff | None:
@@ -158,8 +163,8 @@ class Evaluation(Tabular):
         if self.named is None:
             return {}
         named, right = self.named, self.ranks == 1
-        rates = [self._rate(o, self.enrolled) for o in (named & right, named & ~right, ~named)]
-        rates.append(self._rate(named, ~self.enrolled))
+        rates = [self.rate(o, self.enrolled) for o in (named & right, named & ~right, ~named)]
+        rates.append(self.rate(named, ~self.enrolled))
         return {key: rate for key, rate in zip(_OUTCOMES, rates, strict=True) if rate.trials}
 
     @cached_property
@@ -183,6 +188,10 @@ class Evaluation(Tabular):
             f"The best match among {people} is right for {rate.value:.1%} of "
             f"{counted(rate.trials, 'probe')} (95% interval: {rate.low:.1%} to {rate.high:.1%})."
         )
+
+    def rate(self, outcomes: np.ndarray, among: np.ndarray) -> Rate:
+        """The share of true `outcomes`, one for each probe, `among` some of the probes."""
+        return Rate.of(outcomes[among], self.clusters[among])
 
     def tables(self) -> list[Table]:
         tables = [self._identification_table(), self._threshold_table(), self._confusion_table()]
@@ -219,7 +228,7 @@ class Evaluation(Tabular):
 
     def scores_csv(self) -> str:
         """A row for each probe and a column for each person. A score not computed is empty."""
-        return scores_csv({"": self})
+        return "".join(score_lines({"": self}))
 
     def __repr__(self) -> str:
         return f"<Evaluation: rank-1 {self.rank1:.1%}, {len(self.probes):,} probes>"
@@ -227,9 +236,6 @@ class Evaluation(Tabular):
     @cached_property
     def _best(self) -> np.ndarray:
         return self.scores.max(axis=1)
-
-    def _rate(self, outcomes: np.ndarray, among: np.ndarray) -> Rate:
-        return Rate.of(outcomes[among], self.clusters[among])
 
     def _describe(self, confusion: Confusion) -> dict[str, Any]:
         probe, rank = self.probes[confusion.probe], int(self.ranks[confusion.probe])
@@ -247,7 +253,7 @@ class Evaluation(Tabular):
         rates = [("rank-1", curve[0])]
         rates += [(f"  {group}", rate) for group, rate in self.groups.items()]
         rates += [(f"rank-{k}", curve[k - 1]) for k in shown]
-        notes = []
+        notes = ["Rank-k: how often the right person is among the best k matches."]
         if strangers := [p.person for p, t in zip(self.probes, self.truth, strict=True) if t < 0]:
             notes.append(
                 f"Not counted here: {counted(len(strangers), 'probe')} of people who are not"
@@ -273,24 +279,13 @@ class Evaluation(Tabular):
             for limit, rate in self.verification.true_accepts().items():
                 rates.append((f"true accepts at {100 * limit:g}% false accepts", rate))
         rows = [[label, *rate.cells()] for label, rate in rates]
-        return Table("Accepting and rejecting", ["", *_RATE_COLUMNS], rows)
+        note = _ACCEPTS if self.verification else ""
+        return Table("Accepting and rejecting", ["", *_RATE_COLUMNS], rows, note)
 
     def _confusion_table(self) -> Table:
         rows = [
             [c["probe"], c["person"], c["taken_for"], f"{c['score']:.4f}", str(c["rank"] or "–")]
             for c in map(self._describe, self.confusions[:_SHOWN_CONFUSIONS])
         ]
-        return Table("Worst confusions", ["probe", "is", "taken for", "score", "true rank"], rows)
-
-
-def scores_csv(evaluations: Mapping[str, Evaluation]) -> str:
-    """The scores of evaluations on one gallery. Those that have names get a column `method`."""
-    lines: list[str] = []
-    for name, found in evaluations.items():
-        if not lines:
-            heading = ["probe", "person", "group", *["method"] * bool(name), *found.people]
-            lines.append(csv_text([heading]))
-        for probe, scores in zip(found.probes, found.scores, strict=True):
-            cells = [name] * bool(name) + [score if score > -np.inf else None for score in scores]
-            lines.append(csv_text([[probe.name, probe.person, probe.group, *cells]]))
-    return "".join(lines)
+        columns = ["probe", "shows", "taken for", "score", "rank of the right person"]
+        return Table("Wrong answers with the highest scores", columns, rows)

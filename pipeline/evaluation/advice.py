@@ -18,7 +18,8 @@ from c40face.topology.sharing import DoesNotFit
 from c40face.topology.timing import Timing
 from c40face.topology.timing.advice import Remedy
 
-SAMPLE = 16  # probes in each run, or one for each node
+SAMPLE = 16  # probes in each run, at least; a larger board gets one for each node,
+LARGEST_SAMPLE = 128  # up to this many
 _ENOUGH = 0.9  # fewer nodes are worth naming if they keep this much of the speed
 
 
@@ -39,7 +40,7 @@ def advise(
         method = method.mapped_as(board)
     workload = Workload(gallery, probes, top, common, described=True)
     workload.recogniser(board, method=method)
-    frames = workload.sample(max(SAMPLE, min(len(board), 128)))
+    frames = workload.sample(max(SAMPLE, min(len(board), LARGEST_SAMPLE)))
     usual, found = workload.run(board, frames, method=method), []
     for action, other, own in _changes(timing, method):
         try:
@@ -54,7 +55,13 @@ def advise(
 
 def _changes(timing: Timing, method: Method) -> Iterator[tuple[str, Board, Method]]:
     """Each thing to try: the advice in words, and the board and the method that follow it."""
-    board, stages = timing.board, method.stages
+    for changes in (_wirings(timing.board), _placements(timing, method), _memories(timing, method)):
+        yield from ((action, board, method) for action, board in changes)
+    yield from ((action, timing.board, own) for action, own in _options(timing.board, method))
+
+
+def _wirings(board: Board) -> Iterator[tuple[str, Board]]:
+    """Half, as many and twice the nodes, all like the I/O node and with the shortest routes."""
     usual, count = board.nodes[board.host], len(board)
     for nodes in dict.fromkeys([count // 2, count, 2 * count]):
         shape = layouts.wirings(max(nodes, 1))["compact"]
@@ -64,26 +71,33 @@ def _changes(timing: Timing, method: Method) -> Iterator[tuple[str, Board, Metho
             other = replace(
                 wired, nodes=alike, code=board.code, host_bandwidth=board.host_bandwidth
             )
-            yield f"use {counted(nodes, 'node')} like {usual.name}, wired as {shape}", other, method
+            yield f"use {counted(nodes, 'node')} like {usual.name}, wired as {shape}", other
 
-    if layouts.placement_text(board, stages):
-        yield "let every node take every stage", layouts.with_stages(board, [None] * count), method
-    if count > 1:
-        other = layouts.pipelined(board, layouts.stage_shares(timing, stages))
-        if (text := layouts.placement_text(other, stages)) != layouts.placement_text(board, stages):
-            yield f"put {text}" if text else "let every node take every stage", other, method
 
+def _placements(timing: Timing, method: Method) -> Iterator[tuple[str, Board]]:
+    board, shares = timing.board, layouts.stage_shares(timing, method)
+    if layouts.placement_text(board, method.stages):
+        yield "let every node take every stage", layouts.with_stages(board, [None] * len(board))
+    pipeline = layouts.pipelined(board, shares)
+    if (text := layouts.placement_text(pipeline, shares)) and pipeline.nodes != board.nodes:
+        yield f"put {text}", pipeline
+
+
+def _memories(timing: Timing, method: Method) -> Iterator[tuple[str, Board]]:
+    board = timing.board
     if any(node.wait_states for node in board.nodes):
         quick = tuple(replace(node, wait_states=0) for node in board.nodes)
-        yield "use memory with no wait states", replace(board, nodes=quick), method
+        yield "use memory with no wait states", replace(board, nodes=quick)
+    # A method departs from the mapping that it was given only for want of memory.
     if timing.options.get("mapping") != getattr(method, "mapping", None):
         ample = tuple(replace(node, memory=node.memory and 2 * node.memory) for node in board.nodes)
-        yield "give each node twice the memory", replace(board, nodes=ample), method
+        yield "give each node twice the memory", replace(board, nodes=ample)
 
-    # These options change no answer.
-    own: Any = method
-    if "mapping" in method.options() and count > 1:
-        mapping = "farm" if own.mapping == "split" else "split"
-        yield f"add --mapping {mapping}", board, replace(own, mapping=mapping)
-    if getattr(own, "exhaustive", False) and method.name == "jets":
-        yield "drop --exhaustive", board, replace(own, exhaustive=False)
+
+def _options(board: Board, method: Any) -> Iterator[tuple[str, Method]]:
+    """Those that change no answer."""
+    if "mapping" in method.options() and len(board) > 1:
+        mapping = "farm" if method.mapping == "split" else "split"
+        yield f"add --mapping {mapping}", replace(method, mapping=mapping)
+    if method.name == "jets" and getattr(method, "exhaustive", False):
+        yield "drop --exhaustive", replace(method, exhaustive=False)

@@ -43,23 +43,22 @@ class Contender:
     def with_times(self, timing: Any, rank1: Rate | None) -> "Contender":
         """With the figures of a `Timing`, or of what a timing file keeps of one."""
         span = "probe_seconds" if timing.probe_seconds else "setup_seconds"
-        paced = timing.probes and timing.probe_seconds
-        pace = getattr(timing, "pace", None)
-        return replace(
+        row = replace(
             self,
             rank1=rank1 if rank1 and rank1.trials else None,
             probes=timing.probes or None,
-            probes_per_second=pace.capacity
-            if pace
-            else timing.probes_per_second
-            if paced
-            else None,
-            latency_seconds=timing.latency_seconds if paced else None,
-            setup_seconds=timing.setup_seconds if paced else None,
             seconds=getattr(timing, span),
             stages={
                 s.name: part for s in timing.stages if s.name != IDLE and (part := getattr(s, span))
             },
+        )
+        if not (timing.probes and timing.probe_seconds):
+            return row
+        return replace(
+            row,
+            probes_per_second=timing.pace.capacity if timing.pace else timing.probes_per_second,
+            latency_seconds=timing.latency_seconds,
+            setup_seconds=timing.setup_seconds,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -88,7 +87,11 @@ _MERITS = (
     _Merit(lambda row: row.latency_seconds, min, duration, "Shortest latency"),
     _Merit(lambda row: None if row.probes else row.seconds, min, duration, "Shortest time"),
 )
-_NAMED = 3  # more rows that tie are only counted
+_MEANINGS = {
+    "rank-1": "Rank-1: how often the best match is the right person.",
+    "latency": "Latency: the time for one image on an idle board. Set-up: loading the gallery.",
+}
+_NAMED = 3  # if more rows tie, they are only counted
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -144,11 +147,14 @@ class Comparison(Tabular):
         }
 
     def _named(self, rows: list[Contender]) -> str:
-        # Accuracy does not depend on the board, so a method may tie with itself.
+        """The names of these rows, with their boards unless a method ties on all that it ran on."""
         names = dict.fromkeys(row.name for row in rows)
         if len(rows) < sum(row.name in names and not row.refusal for row in self.rows):
             names = dict.fromkeys(map(self.label, rows))
-        return " and ".join(names) if len(names) <= _NAMED else f"{len(names)} of them"
+        if len(names) > _NAMED:
+            return f"{len(names)} of them"
+        *others, last = names
+        return f"{', '.join(others)} and {last}" if others else last
 
     def _main_table(self) -> Table:
         codes = {row.code for row in self.rows}
@@ -169,12 +175,9 @@ class Comparison(Tabular):
         rows = [[cell(r) or "–" * bool(name) for name, cell in shown.items()] for r in self.rows]
         notes = [f"{row.name}: {row.refusal}" for row in self.rows if row.refusal]
         notes += self.conclusions
-        notes.append(
-            "Times are emulated"
-            + f", for {CODE_NAMES[min(codes)]}" * (len(codes) == 1)
-            + ". Latency is that of one image on an idle board" * ("latency" in shown)
-            + "."
-        )
+        code = f", for {CODE_NAMES[min(codes)]}" if len(codes) == 1 else ""
+        notes.append(f"Times are emulated{code}.")
+        notes += [meaning for name, meaning in _MEANINGS.items() if name in shown]
         title = "Side by side"
         if self.board:
             title += f" on {self.board} ({counted(self.rows[0].nodes, 'node')})"

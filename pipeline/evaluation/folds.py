@@ -8,12 +8,12 @@ import numpy as np
 
 from c40face.errors import InputError, UsageError
 from c40face.pipeline.evaluation.metrics import Rate
+from c40face.pipeline.evaluation.workload import SharedBoard, remember_features
 from c40face.pipeline.gallery import Gallery
-from c40face.pipeline.recogniser import Recogniser
+from c40face.pipeline.recogniser import models
 from c40face.pipeline.recogniser.results import Evaluated
-from c40face.pipeline.sources import Entry, Images, labelled
+from c40face.pipeline.sources import Entry, Images, labelled, require_people
 from c40face.tables import Table
-from c40face.topology.catalogue import CHANGES
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,23 +50,50 @@ def dealt(entries: Sequence[Entry], count: int) -> list[list[Entry]]:
 def cross_validated(
     images: Images, count: int, top: int | None, threshold: float | None, **settings: Any
 ) -> tuple[Evaluated, Gallery]:
-    """The result, and the last fold's gallery. The folds take turns on one board."""
-    entries, results = labelled(images), []
-    for fold in dealt(entries, count):
+    """The result, and a gallery of all the images. The folds take turns on one board."""
+    if settings.pop("rate", None) is not None:
+        raise UsageError("each fold loads another gallery, so a `rate` of probes does not apply")
+    entries = labelled(images)
+    folds = dealt(entries, count)
+    board = SharedBoard(**settings)
+    everyone, enrolled = _enrolled(board, entries)
+    results = []
+    for fold in folds:
         probes = set(fold)
-        recogniser = Recogniser([e for e in entries if e not in probes], lenient=True, **settings)
+        gallery = everyone.only(np.array([entry not in probes for entry in enrolled]))
+        recogniser = board.load(gallery, board.progress)
         results.append(recogniser.evaluate(fold, top=top, threshold=threshold))
-        settings = {key: value for key, value in settings.items() if key not in CHANGES}
-        settings["board"] = recogniser.driver
-    people = list(dict.fromkeys(entry.person or "" for entry in entries))
-    tables = []
-    for result in results:
-        columns = {person: column for column, person in enumerate(result.people)}
-        tables.append(result.scores[:, [columns[person] for person in people]])
+    whole = _joined(results, models.numbered(require_people(entries))[0], top, threshold)
+    return replace(whole, timing=recogniser.timing()), everyone
+
+
+def _enrolled(board: SharedBoard, entries: list[Entry]) -> tuple[Gallery, list[Entry]]:
+    """The usable images as a gallery, and their entries. Each is framed and described only once."""
+    driver = board.driver
+    gallery, refused = models.in_memory(
+        driver, entries, board.framing, board.progress, lenient=True
+    )
+    if driver.method.cache_key and not driver.method.learns:
+        driver.place(driver.method, np.empty(0, np.int64))
+        remember_features(gallery, driver)
+    unusable = {entry for entry, _ in refused}
+    return gallery, [entry for entry in entries if entry not in unusable]
+
+
+def _joined(
+    results: list[Evaluated], people: list[str], top: int | None, threshold: float | None
+) -> CrossValidated:
+    """One evaluation of all the folds' probes. Whoever has no model in a fold is missed in it."""
+    probes = [probe for result in results for probe in result.probes]
+    fold = np.arange(len(results)).repeat([len(result.probes) for result in results])
+    scores = np.full((len(probes), len(people)), -np.inf, np.float32)
+    column = {person: number for number, person in enumerate(people)}
+    for number, result in enumerate(results):
+        scores[np.ix_(fold == number, [column[person] for person in result.people])] = result.scores
     whole: Any = CrossValidated.of(
-        np.concatenate(tables),
+        scores,
         people,
-        [probe for result in results for probe in result.probes],
+        probes,
         threshold=threshold,
         named=np.concatenate([np.asarray(result.named) for result in results]),
         left_out=[name for result in results for name in result.left_out],
@@ -74,8 +101,7 @@ def cross_validated(
     )
     return replace(
         whole,
-        folds=[result.rank_curve[0] for result in results],
+        folds=[whole.rate(whole.ranks == 1, fold == number) for number in range(len(results))],
         skipped=[image for result in results for image in result.skipped],
         settings=results[-1].settings,
-        timing=recogniser.timing(),
-    ), recogniser.gallery
+    )

@@ -1,11 +1,12 @@
 """Other ways to wire some nodes, and to share a method's stages among them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from c40face.pipeline.recogniser.method import Method
 from c40face.topology.board import Board
 from c40face.topology.timing import Timing
 
@@ -23,8 +24,12 @@ def wirings(nodes: int) -> dict[str, str]:
     return found
 
 
-def stage_shares(timing: Timing, stages: Sequence[str]) -> dict[str, float]:
-    """The part of the probes' work that each of a method's `stages` has, with those that follow."""
+def stage_shares(timing: Timing, method: Method) -> dict[str, float]:
+    """The stages that a pipeline of this method keeps apart, and each one's share of the work.
+
+    Any other stage's work counts toward the last of these before it.
+    """
+    stages = method.parted or method.stages
     shares, current = dict.fromkeys(stages, 1e-12), stages[0]
     for row in timing.stages:
         current = row.name if row.name in shares else current
@@ -33,7 +38,7 @@ def stage_shares(timing: Timing, stages: Sequence[str]) -> dict[str, float]:
 
 
 def pipelined(board: Board, shares: Mapping[str, float]) -> Board:
-    """Each stage on nodes of its own, as many as its share asks, from the host outward.
+    """Each stage on nodes of its own, as many as its share asks, from the I/O node outward.
 
     A stage with less than a node's worth of work shares one with its neighbours.
     """
@@ -48,6 +53,7 @@ def pipelined(board: Board, shares: Mapping[str, float]) -> Board:
 
 
 def with_stages(board: Board, taken: Sequence[set[str] | None]) -> Board:
+    """The board with these stages on each node. None stands for all."""
     nodes = (
         replace(node, stages=None if stages is None else frozenset(stages))
         for node, stages in zip(board.nodes, taken, strict=True)
@@ -55,7 +61,7 @@ def with_stages(board: Board, taken: Sequence[set[str] | None]) -> Board:
     return replace(board, nodes=tuple(nodes))
 
 
-def placement_text(board: Board, stages: Sequence[str]) -> str:
+def placement_text(board: Board, stages: Iterable[str]) -> str:
     """As in "convolve on n0, n1; match on 12 nodes". It is empty if all nodes take all stages."""
     takers = {stage: [board.nodes[n].name for n in board.takers(stage)] for stage in stages}
     if all(len(names) == len(board) for names in takers.values()):

@@ -1,4 +1,4 @@
-"""Rates with their 95% intervals. docs/evaluation.md defines each.
+"""Rates with their 95% intervals.
 
 Probes of one person tend to fail together, so every interval here counts people, not only
 probes: `clusters` numbers each probe's person, from 0 and with no gaps.

@@ -10,14 +10,12 @@ import numpy as np
 
 from c40face.errors import InputError
 from c40face.pipeline.evaluation.metrics import Rate
+from c40face.pipeline.evaluation.workload import SharedBoard
 from c40face.pipeline.gallery import Gallery, Record
-from c40face.pipeline.recogniser import Recogniser
-from c40face.pipeline.recogniser.driver import Driver
 from c40face.pipeline.recogniser.results import Outcome, skipped_json, skipped_tables
 from c40face.pipeline.sources.entry import Entry
-from c40face.pipeline.sources.frames import checked_framing
 from c40face.pipeline.sources.pairs import Pair, read_pairs
-from c40face.pipeline.sources.reading import Progress, Skipped, silent
+from c40face.pipeline.sources.reading import Skipped
 from c40face.spelling import counted
 from c40face.tables import Table, csv_text
 
@@ -48,7 +46,8 @@ class PairsEvaluation(Outcome):
         """A pair that is refused is wrong in both accuracies."""
         same, scored = np.array([pair.same for pair in self.pairs]), ~np.isnan(self.scores)
         folds = np.unique([pair.fold for pair in self.pairs], return_inverse=True)[1]
-        folds = folds if folds.any() else np.arange(len(folds)) % FOLDS
+        if not folds.any():  # the list has only one
+            folds = np.arange(len(folds)) % FOLDS
         accepted = np.zeros_like(same)
         for fold in range(folds.max() + 1):
             own, others = folds == fold, (folds != fold) & scored
@@ -70,14 +69,17 @@ class PairsEvaluation(Outcome):
 
     def tables(self) -> list[Table]:
         labels = (
-            "right, each fold at the best threshold of the others",
+            "right, with each fold at the best threshold of the others",
             "right, as verify answers",
-            "  of one person, and verified",
-            "  of two people, but verified",
+            "  pairs of one person that it accepts",
+            "  pairs of two people that it accepts",
         )
         rows = [[label, *r.cells()] for label, r in zip(labels, self.rates.values(), strict=True)]
         table = Table("Pairs", ["", "rate", "95% interval", "pairs"], rows)
-        return [table, *skipped_tables("Refused; its pairs count as wrong", self.skipped, "image")]
+        return [
+            table,
+            *skipped_tables("Not usable, so their pairs count as wrong", self.skipped, "image"),
+        ]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -102,7 +104,7 @@ class PairsEvaluation(Outcome):
 
 
 def best_threshold(scores: np.ndarray, same: np.ndarray) -> float:
-    """The lowest that gets most pairs right. It lies midway between two scores."""
+    """The lowest threshold that gets most pairs right. It lies midway between two scores."""
     levels, level = np.unique(scores.astype(float), return_inverse=True)
     gains = np.bincount(level, np.where(same, -1, 1), len(levels))  # from refusing a level
     edges = np.r_[-np.inf, (levels[1:] + levels[:-1]) / 2, np.inf]
@@ -110,31 +112,21 @@ def best_threshold(scores: np.ndarray, same: np.ndarray) -> float:
 
 
 def evaluate_pairs(
-    path: str | Path,
-    folder: str | Path | None,
-    threshold: float | None,
-    *,
-    method: Any = None,
-    board: Any = None,
-    frame: str | None = None,
-    batch: int | None = None,
-    ranks: int | None = None,
-    progress: Progress = silent,
-    **options: Any,
+    path: str | Path, folder: str | Path | None, threshold: float | None, **settings: Any
 ) -> PairsEvaluation:
     """Verify the first image of each pair against the second, which is a gallery of one."""
-    pairs, framing = read_pairs(path, folder), checked_framing(frame)
-    driver = Driver.of(method, options, board, batch, ranks)
+    pairs, board = read_pairs(path, folder), SharedBoard(**settings)
+    framing, progress = board.framing, board.progress
     scores, verified = np.full(len(pairs), np.nan, np.float32), np.zeros(len(pairs), bool)
     skipped: dict[str, Skipped] = {}
     last = None
     for number, pair in enumerate(pairs):
         progress("Verifying", number, len(pairs))
-        (read,) = driver.read([Entry(pair.second, str(pair.second))], framing)
+        (read,) = board.driver.read([Entry(pair.second, str(pair.second))], framing)
         refused = read.skipped
         if not refused:
             claim = Gallery.in_memory(framing, [Record("claim", "", "")], read.frames)
-            last = Recogniser(claim, method=driver.method, board=driver, batch=batch, ranks=ranks)
+            last = board.load(claim)
             found = last.identify(Entry(pair.first, str(pair.first)), threshold=threshold)
             for answer in found.results:
                 scores[number], verified[number] = answer.matches[0].score, answer.known

@@ -22,6 +22,7 @@ from c40face.topology.machine.leader import led
 from c40face.topology.sharing import DoesNotFit
 
 _COMMON = inspect.signature(Recogniser).parameters.keys() - {"options"} | set(CHANGES)
+_SCORED_ALL = "The times are for scoring every person. For those of identify, use evaluate --top 1."
 
 
 @led
@@ -55,7 +56,7 @@ def evaluate(
         if several_methods(settings)[0] or not isinstance(gallery, str | Path | None):
             raise UsageError("pairs take one method, and at most one folder of images")
         return evaluate_pairs(pairs, gallery, threshold, **settings)
-    if gallery is None or not (folds is None or probes is split is None):
+    if gallery is None or (folds is not None and (probes is not None or split is not None)):
         raise UsageError("give a gallery and probes, images with a split or with folds, or pairs")
     sets = gallery_and_probes(gallery, probes, split) if folds is None else (gallery, folds)
     return evaluated(sets[0], sets[1], top, threshold, settings)[0]
@@ -87,14 +88,14 @@ def evaluated(
     if not results:
         raise next(iter(refusals.values()))
     rows = {name: Contender.of(name, r.timing, r.rank_curve[0]) for name, r in results.items()}
-    other = next(iter(rows.values()))
+    ran = next(iter(rows.values()))
     for name, refusal in refusals.items():
-        rows[name] = Contender(name, other.board, other.nodes, other.code, refusal=str(refusal))
-    notes = ["Every person was scored. To time only the work of identify, use evaluate --top 1."]
+        rows[name] = Contender(name, ran.board, ran.nodes, ran.code, refusal=str(refusal))
     paces = [
         f"{n}: the board {r.timing.pace.sentence}." for n, r in results.items() if r.timing.pace
     ]
-    return Comparison([rows[name] for name in chosen], results, paces, notes * (not top)), frames
+    ordered = [rows[name] for name in chosen]
+    return Comparison(ordered, results, paces, [] if top else [_SCORED_ALL]), frames
 
 
 def several_methods(settings: dict[str, Any]) -> tuple[dict[str, Method], dict[str, Any]]:
@@ -120,7 +121,7 @@ def several_methods(settings: dict[str, Any]) -> tuple[dict[str, Method], dict[s
             unused = {key: value for key, value in unused.items() if key not in own}
         chosen.append(method)
     if unused:
-        methods.choose(listed[0], unused)  # which says whose options they are
+        methods.choose(listed[0], unused)  # raises the error that says whose options they are
     return dict(zip(told_apart([*map(methods.settings, chosen)]), chosen, strict=True)), common
 
 

@@ -10,7 +10,7 @@ from c40face import __version__
 from c40face.errors import UsageError
 from c40face.files import write_text
 from c40face.pipeline.recogniser.results import Skipped, skipped_json
-from c40face.spelling import counted
+from c40face.spelling import counted, yes_or_no
 from c40face.tables import Table, Tabular, duration, printable
 from c40face.topology.board import Board
 from c40face.topology.board.processors import CODE_NAMES
@@ -19,13 +19,15 @@ from c40face.topology.timing import Timing
 from c40face.topology.timing.pace import Pace
 
 _HEADING = "# Found by c40face sweep."  # by which the guard of outputs knows the file
+_LOAD = "Load: how busy the busiest node or link is. Above 100%, probes pile up."
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A stream of probes on a `board` whose stages have this `placement`, or else its `refusal`.
+    """The `timing` of a stream of probes on a `board` whose stages have this `placement`.
 
-    `lacking` is then the memory that the gallery needs, over the memory that there is.
+    If the gallery does not fit, there is a `refusal` instead, and `lacking` is the memory that it
+    needs over the memory that there is.
     """
 
     board: Board
@@ -48,33 +50,34 @@ class Candidate:
         return bool(self.pace and self.pace.meets(self.deadline))
 
     @property
-    def least(self) -> float:
+    def least_growth(self) -> float:
         """The factor by which the nodes must grow, at least, for the rate or the memory."""
-        return self.pace.load if self.pace else self.lacking if self.lacking < math.inf else 0
+        if self.pace:
+            return self.pace.load
+        return self.lacking if self.lacking < math.inf else 0
 
     @property
     def alone(self) -> float:
         """The longest latency on the idle board, as a share of the deadline."""
-        return (
-            self.timing.latency_seconds / (self.deadline or math.inf) if self.timing else math.inf
-        )
+        if not self.timing:
+            return math.inf
+        return self.timing.latency_seconds / (self.deadline or math.inf)
 
     @property
     def excess(self) -> float:
         """How far the board is from passing, as a factor; it is at most 1 if it passes."""
-        if not (self.timing and self.pace):
+        if not self.pace:
             return self.lacking
-        # A queue that grows says more of the run's length than of the board.
-        latency = (
-            self.pace.latency_seconds["max"] if self.pace.keeps_up else self.timing.latency_seconds
-        )
-        load = min(self.pace.load, 1) if self.pace.keeps_up else self.pace.load
-        return max(load, latency / (self.deadline or math.inf))
+        if not self.pace.keeps_up:  # a queue that grows says more of the run than of the board
+            return max(self.pace.load, self.alone)
+        longest = self.pace.latency_seconds["max"]
+        return max(min(self.pace.load, 1), longest / (self.deadline or math.inf))
 
     @property
     def label(self) -> str:
-        notes = ["mapping farm" * (self.board.mapping == "farm"), self.placement]
-        return self.board.name + f" ({'; '.join(filter(None, notes))})" * any(notes)
+        farm = "mapping farm" if self.board.mapping == "farm" else ""
+        notes = "; ".join(filter(None, [farm, self.placement]))
+        return f"{self.board.name} ({notes})" if notes else self.board.name
 
     def to_json(self) -> dict[str, Any]:
         found = self.timing.bottleneck if self.timing else None
@@ -131,7 +134,7 @@ class Sizing(Tabular):
             most = counted(max(len(trial.board) for trial in self.trials), "node")
             alone = f" Even alone on it, a probe takes up to {duration(timing.latency_seconds)}."
             return (
-                f"No board of up to {most} {goal}. The nearest is {size}: it "
+                f"No board of up to {most} {goal}.\nThe nearest is {size}: it "
                 f"{timing.pace.sentence}.{alone * (best.alone > 1)}\n"
                 f"{timing.bottleneck and timing.bottleneck.sentence}"
             )
@@ -147,11 +150,11 @@ class Sizing(Tabular):
     @property
     def brief(self) -> str:
         """The verdict in one line."""
-        first, timing = self.verdict.partition("\n")[0], self.smallest and self.smallest.timing
+        lines, timing = self.verdict.splitlines(), self.smallest and self.smallest.timing
         if not timing:
-            return first
+            return " ".join(lines[:2])
         outcome = "passes too" if self.passes_in_other_code else "fails"
-        return f"{first} In {CODE_NAMES[timing.other_code.code]} it {outcome}."
+        return f"{lines[0]} In {CODE_NAMES[timing.other_code.code]} it {outcome}."
 
     def save(self, path: str | Path) -> None:
         """Write the smallest board as a topology file."""
@@ -169,18 +172,19 @@ class Sizing(Tabular):
         rows = []
         for trial in self.trials:
             pace, record = trial.pace, trial.to_json()
-            figures = ["–"] * 3 + ["no", "does not fit"]
+            figures = ["–", "–", "–", "no", "does not fit"]
             if pace:
                 figures = [
                     f"{record['probes']:,}",
                     f"{pace.load:.0%}" if self.rate else "–",
                     duration(pace.latency_seconds["max"]),
-                    "yes" if trial.passes else "no",
+                    yes_or_no(trial.passes),
                     record["bottleneck"],
                 ]
             rows.append([trial.label, f"{len(trial.board):,}", *figures])
         columns = ["board", "nodes", "probes", "load", "longest latency", "passes", "bottleneck"]
-        return [Table(f"Boards tried for {self.settings['method']}", columns, rows, self.verdict)]
+        note = f"{_LOAD}\n{self.verdict}" if self.rate else self.verdict
+        return [Table(f"Boards tried for {self.settings['method']}", columns, rows, note)]
 
     def to_json(self) -> dict[str, Any]:
         found = self.smallest

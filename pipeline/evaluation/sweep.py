@@ -26,6 +26,8 @@ from c40face.topology.machine.choice import checked_rate
 from c40face.topology.machine.leader import led
 from c40face.topology.sharing import DoesNotFit
 
+_TRIES = 16  # about as many boards as a search runs, for its progress bar
+
 
 @led
 def sweep(
@@ -84,12 +86,8 @@ def sweep(
         rank1 = workload.rank1(min(ran, key=len)) if ran else None
         results[name] = found
         rows += [_contender(name, trial, rank1) for trial in trials]
-    told = (
-        f"{n}: {getattr(r, 'brief', r.verdict)}"
-        for n, r in results.items()
-        if limit or pace or not r.chosen
-    )
-    return Comparison(rows, results, list(told))
+    verdicts = [f"{n}: {r.brief}" for n, r in results.items() if limit or pace or not r.chosen]
+    return Comparison(rows, results, verdicts)
 
 
 def _searched(
@@ -104,17 +102,21 @@ def _searched(
     common = {key: settings.pop(key) for key in ("frame", "batch") if key in settings}
     mapping = settings.pop("mapping", None)
     method = methods.choose(settings.pop("method", None), settings)
+    # The search tries each of the method's mappings, unless the user has chosen one.
     mappings = method.options()["mapping"].choices if "mapping" in method.options() else (None,)
     if mapping and mappings[0]:
         mappings = (replace(method, mapping=mapping).mapping,)  # type: ignore[type-var, attr-defined]
     workload = Workload(gallery, probes, top, common | {"method": method}, described=True)
-    search = Search(workload, method, goal, changes, lambda done: progress(done, max(done + 1, 16)))
+    search = Search(
+        workload, method, goal, changes, lambda done: progress(done, max(done + 1, _TRIES))
+    )
     found = search.run(mappings)
-    progress(16, 16)
+    progress(_TRIES, _TRIES)
     return found, workload
 
 
 def _trial(workload: Workload, board: Board, rate: float | None, limit: float | None) -> Trial:
+    """A run in batches and, if there is a rate or a deadline, another that shows if it is met."""
     try:
         timing = workload.run(board)
     except DoesNotFit as error:
@@ -123,9 +125,8 @@ def _trial(workload: Workload, board: Board, rate: float | None, limit: float | 
         return Trial(board, timing, pace=workload.run(board, rate=rate).pace)
     if timing.options["batch"] == 1 or timing.probes == 1:
         return Trial(board, timing, timing.queued_latency_seconds)
-    return Trial(
-        board, timing, workload.run(board, batch=1).queued_latency_seconds if limit else None
-    )
+    alone = workload.run(board, batch=1).queued_latency_seconds if limit else None
+    return Trial(board, timing, alone)
 
 
 def _contender(name: str, trial: Trial | Candidate, rank1: Rate | None) -> Contender:

@@ -8,6 +8,7 @@ from typing import Any
 
 from c40face import __version__
 from c40face.pipeline.recogniser.results import Skipped, skipped_json
+from c40face.spelling import counted, yes_or_no
 from c40face.tables import Table, Tabular, csv_text, duration
 from c40face.topology.board import Board
 from c40face.topology.timing import Timing
@@ -19,11 +20,23 @@ FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "speedup": ("speed-up", "{:.2f}×".format),
     "efficiency": ("efficiency", "{:.0%}".format),
 }
+# The keys of a trial's record that the main table shows, with their headings and how to write them.
+_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "board": ("board", str),
+    "nodes": ("nodes", "{:,}".format),
+    "setup_seconds": ("set-up", duration),
+    **FIGURES | {"seconds": ("all probes", duration)},
+    "alone_seconds": ("slowest probe alone", duration),
+    "keeps_up": ("keeps up", yes_or_no),
+    "longest_seconds": ("longest latency", duration),
+    "meets_deadline": ("passes", yes_or_no),
+    "bottleneck": ("bottleneck", str),
+}
 _TIMES: dict[str, Callable[[Any], float]] = {
     "the probes take": lambda trial: trial.timing.probe_seconds,
     "one probe takes": lambda trial: trial.timing.latency_seconds,
 }
-_SLOWER = 1.02
+_SLOWER = 1.02  # a board that takes this much longer than a smaller one gets a note
 _WHY = {
     "compute": "its work falls less evenly on the nodes, so that more of them wait for one",
     "memory": "more of its work falls on nodes with slow memory",
@@ -126,20 +139,20 @@ class Sweep(Tabular):
         if best.pace:
             goal = f"keeps up with {best.pace.rate:g} a second"
             goal += f" within {duration(self.deadline)}" if self.deadline else ""
-            lead = (
-                f"The smallest board that {goal}"
-                if self.smallest
-                else f"No board {goal}. The nearest"
-            )
-            return f"{lead} is {best.board.name}: it {best.pace.sentence}."
-        if self.deadline is None:
+            outcome = f"it {best.pace.sentence}"
+        elif self.deadline:
+            goal = f"meets the deadline of {duration(self.deadline)}"
+            outcome = f"its slowest probe, run alone, takes {duration(best.alone_seconds or 0)}"
+        else:
             return f"The fastest board is {best.board.name}, at {duration(best.seconds())}."
-        goal = f"meets the deadline of {duration(self.deadline)}"
-        lead = (
-            f"The smallest board that {goal}" if self.smallest else f"No board {goal}. The nearest"
-        )
-        alone = duration(best.alone_seconds or 0)
-        return f"{lead} is {best.board.name}: its slowest probe, run alone, takes {alone}."
+        if self.smallest:
+            return f"The smallest board that {goal} is {best.board.name}: {outcome}."
+        return f"No board {goal}. The nearest is {best.board.name}: {outcome}."
+
+    @property
+    def brief(self) -> str:
+        """The verdict, which is one line already."""
+        return self.verdict
 
     @property
     def setbacks(self) -> list[str]:
@@ -202,29 +215,25 @@ class Sweep(Tabular):
 
     def _boards_table(self) -> Table:
         records = [self._record(trial) for trial in self.trials]
-        columns: dict[str, tuple[str, Any]] = {
-            "board": ("board", str),
-            "nodes": ("nodes", "{:,}".format),
-            "set-up": ("setup_seconds", duration),
-            "probes": ("seconds", duration),
-            "speed-up": ("speedup", FIGURES["speedup"][1]),
-            "efficiency": ("efficiency", FIGURES["efficiency"][1]),
-            "slowest alone": ("alone_seconds", duration),
-            "keeps up": ("keeps_up", lambda keeps_up: "yes" if keeps_up else "no"),
-            "longest latency": ("longest_seconds", duration),
-            "in time": ("meets_deadline", lambda meets: "yes" if meets else "no"),
-            "bottleneck": ("bottleneck", str),
-        }
         for record in records:
-            record["bottleneck"] = "does not fit" if record["refusal"] else record["bottleneck"]
-        shown = {h: c for h, c in columns.items() if any(r[c[0]] is not None for r in records)}
+            if record["refusal"]:
+                record["bottleneck"] = "does not fit"
+        shown = {k: c for k, c in _COLUMNS.items() if any(r[k] is not None for r in records)}
         rows = [
-            ["–" if r[k] is None else text(r[k]) for k, text in shown.values()] for r in records
+            ["–" if record[key] is None else text(record[key]) for key, (_, text) in shown.items()]
+            for record in records
         ]
         notes = [trial.refusal for trial in self.trials if trial.refusal]
-        count = self._record(self.baseline)["probes"]
-        title = f"Emulated time of {count:,} probe{'s' * (count > 1)}" if count else "Boards"
-        return Table(title, list(shown), rows, "\n".join([*notes, *self.setbacks, self.verdict]))
+        title = "Boards"
+        if timing := self.baseline.timing:
+            title = f"Emulated time of {counted(timing.probes, 'probe')}"
+            baseline = self.baseline.board.name
+            notes.append(
+                f"Speed-up is over {baseline}, and efficiency is that over the ratio of nodes. "
+                "Set-up is loading the gallery."
+            )
+        headings = [heading for heading, _ in shown.values()]
+        return Table(title, headings, rows, "\n".join([*notes, *self.setbacks, self.verdict]))
 
     def _stages_table(self, figure: str) -> Table:
         label, text = FIGURES[figure]
@@ -232,7 +241,7 @@ class Sweep(Tabular):
         for trial in self.ran:
             values = (self.figures(trial, stage)[figure] for stage in self.stages)
             rows.append([trial.board.name, *(text(value) if value else "–" for value in values)])
-        note = "A stage's time is its share of the critical path."
+        note = "A stage's time is its part of the critical path: the chain that sets the total."
         note = note if figure == "seconds" else f"Against {self.baseline.board.name}."
         return Table(f"{label.capitalize()} by stage", ["board", *self.stages], rows, note)
 

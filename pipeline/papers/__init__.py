@@ -35,7 +35,7 @@ def experiments(
     if method not in PAPERS:
         raise UsageError(f"there are experiments for {' and '.join(PAPERS)}, not for {method!r}")
     folder, own = PAPERS[method]
-    for name in sorted(options.keys() - _COMMON - own):
-        raise UsageError(f"the experiments of {method} have no option `{name}`")
+    if unknown := sorted(options.keys() - _COMMON - own):
+        raise UsageError(f"the experiments of {method} have no option `{unknown[0]}`")
     run = import_module(f"{__name__}.{folder}").experiments
     return run(*gallery_and_probes(gallery, probes, split), **options)

@@ -1,9 +1,13 @@
 """When a paper's claim is said to hold."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from c40face.spelling import yes_or_no
+from c40face.tables import Table
 
 SIGNIFICANT = 0.05
 
@@ -15,6 +19,16 @@ class Verdict:
     claim: str
     holds: bool
     evidence: str
+
+
+def claims_table(verdicts: Sequence[Verdict], *notes: str) -> Table:
+    rule = (
+        f"One way beats another if a sign test over people gives p < {SIGNIFICANT}. With few "
+        'people, "no" may only mean "not shown".'
+    )
+    rows = [[v.claim, yes_or_no(v.holds), v.evidence] for v in verdicts]
+    columns = ["claim", "holds here", "evidence"]
+    return Table("The paper's claims", columns, rows, "\n".join([rule, *notes]))
 
 
 def is_gain(people: np.ndarray, gains: np.ndarray) -> bool:

@@ -38,9 +38,9 @@ _DECODERS = {
     "JPEG2000": ("PIL.Jpeg2KImagePlugin", "Jpeg2KImageFile"),
 }
 _COMPRESSED = re.compile(rb"(?P<bzip2>BZh[1-9])|(?P<gzip>\x1f\x8b\x08)")
-_LIMIT = threading.Lock()
+_LIMIT = threading.Lock()  # held while Pillow's limit on pixels is lifted
 _BITS_PER_SAMPLE = 258  # a TIFF tag
-_FOURTEEN_BITS = 64  # the most that they leave in the top 8 of 16, with rounding
+_FOURTEEN_BITS = 64  # the largest top byte, after rounding, of 14-bit values that are stored in 16
 
 _END_OF_JPEG = b"\xff\xd9"
 _START_OF_SCAN = b"\xff\xda"

@@ -1,4 +1,9 @@
-"""Who is who, going by the names of files and folders. docs/inputs.md gives the rules."""
+"""Who is who, going by the names of files and folders.
+
+A person is named after their sub-folder or, in a folder of files, after the start of the file's
+name. Where a layout could be read in two ways, its images get no person but a `doubt`, which
+becomes the error if the job needs one. Nobody is guessed.
+"""
 
 import os
 from collections import Counter
@@ -187,7 +192,8 @@ def _people_of_stems(readings: dict[str, words.Reading]) -> tuple[dict[str, str]
         unclear = [alike for alike in shared if not all(readings[stem].likely for stem in alike)]
         if not unclear and (shared or all(r.likely and r.person != s for s, r in readings.items())):
             return whole | {stem: r.person for stem, r in readings.items() if r.likely}, None
-    for first, second, *_ in unclear:
+    if unclear:
+        first, second, *_ = unclear[0]
         return {}, f"{first!r} and {second!r} are one person or two. {_BY_FOLDERS}"
     return whole, None
 

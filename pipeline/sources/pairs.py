@@ -35,13 +35,13 @@ def read_pairs(path: str | Path, folder: str | Path | None = None) -> list[Pair]
     files, number = Files(Path(folder or path.parent)), 0
     start, delimiter, _ = find_header(lines, COLUMNS) or (0, ",", ())
 
-    def counted() -> Iterator[str]:
+    def filled() -> Iterator[str]:
         nonlocal number
         for number, line in enumerate(lines[start:], start + 1):  # noqa: B007 (for the error)
             if line.replace(delimiter, "").strip():
                 yield line
 
-    first = next(rest := counted(), "")
+    first = next(rest := filled(), "")
     read = _of_lfw if _LFW_HEADER.fullmatch(first) else partial(_of_csv, delimiter)
     try:
         pairs = list(read(first, rest, files))
@@ -70,7 +70,8 @@ def _of_csv(delimiter: str, header: str, lines: Iterator[str], files: Files) -> 
 
 def _of_lfw(header: str, lines: Iterator[str], files: Files) -> Iterator[Pair]:
     """Each fold has so many pairs of one person, and then as many of two."""
-    *_, folds, each = 1, *map(int, header.split())
+    numbers = [*map(int, header.split())]
+    folds, each = numbers if len(numbers) == 2 else (1, numbers[0])
     count = 0
     for count, words in enumerate(map(str.split, lines), 1):
         if same := len(words) == 3:

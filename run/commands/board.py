@@ -8,6 +8,8 @@ from c40face.errors import InputError
 from c40face.files import write_text
 from c40face.outputs import BOARD, DRAWING, is_occupied
 from c40face.run.commands import console, options
+from c40face.run.commands.guard import guard_outputs
+from c40face.run.commands.helptext import Command
 from c40face.tables import Table, duration, printable
 from c40face.topology.board import shapes, units
 from c40face.topology.board.drawing import board_svg
@@ -20,7 +22,8 @@ from c40face.topology.catalogue import load_board, presets, shaped, topology_fil
 def command() -> None:
     """List, show, check or start a board.
 
-    A BOARD is a topology file, a preset's name, or a shape such as ring:8.
+    A BOARD is a shape such as ring:8, the name of a preset, or a topology file: a TOML file that
+    lists the nodes and their links.
 
     \b
     Example:
@@ -28,10 +31,10 @@ def command() -> None:
     """
 
 
-@command.command("list")
+@command.command("list", cls=Command)
 @options.as_json
 def list_boards(as_json: bool) -> None:
-    """List the shapes, presets and processors.
+    """List the built-in shapes, presets and processors.
 
     \b
     Example:
@@ -62,28 +65,28 @@ def list_boards(as_json: bool) -> None:
     print(json.dumps(listed) if as_json else "\n\n".join(map(str, tables)))
 
 
-@command.command()
+@command.command(cls=Command)
 @click.argument("board")
 @options.output("-o --output FILE.svg", DRAWING, "Draw the board.")
 @options.as_json
 def show(board: str, output: Path | None, as_json: bool) -> None:
-    """Show a board's nodes, links and costs.
+    """Show a board's nodes and links, and the cycles that each operation costs.
 
     \b
     Example:
       c40face board show hypercube:4 -o cube.svg
     """
-    options.guard_outputs()
+    guard_outputs()
     loaded = load_board(board)
     if output:
         write_text(output, board_svg(loaded) + "\n")
     console.show(loaded, as_json)
 
 
-@command.command()
+@command.command(cls=Command)
 @click.argument("boards", nargs=-1, required=True, metavar="BOARD...")
 def check(boards: tuple[str, ...]) -> None:
-    """Name every fault of a topology file.
+    """Check topology files, and name every fault in them.
 
     \b
     Example:
@@ -96,29 +99,31 @@ def check(boards: tuple[str, ...]) -> None:
         try:
             loaded = load_board(board)
             able = runnable(loaded)
-            only = f"; its stages serve only {', '.join(able) or 'methods of your own'}"
-            print(printable(f"{board} is sound: {loaded.size}{only * (len(able) < len(METHODS))}"))
+            verdict = f"{board} is sound: {loaded.size}"
+            if len(able) < len(METHODS):
+                verdict += f"; its stages serve only {', '.join(able) or 'methods of your own'}"
+            print(printable(verdict))
         except InputError as error:
             faults.append(str(error))
     if faults:
         raise InputError("\n".join(faults))
 
 
-@command.command()
+@command.command(cls=Command)
 @click.argument("shape")
-@click.option(
+@options.option(
     "-o",
     "--output",
     type=click.Path(readable=False, path_type=Path),
     metavar="FILE.toml",
-    help="Where to write it; - to print it. [default: named after the shape]",
+    help="Where to write it. With -, it is printed. [default: named after the shape]",
 )
-@click.option(
+@options.option(
     "--processor",
     type=click.Choice(list(PROCESSORS), case_sensitive=False),
-    help="For a shape's nodes. [default: C40-50]",
+    help="The processor of a shape's nodes. [default: C40-50]",
 )
-@click.option("--force", is_flag=True, help="Replace the topology file, if it exists.")
+@options.option("--force", is_flag=True, help="Replace the topology file, if it exists.")
 def new(shape: str, output: Path | None, processor: str | None, force: bool) -> None:
     """Write a shape, or a preset, as a topology file to edit.
 
@@ -133,13 +138,12 @@ def new(shape: str, output: Path | None, processor: str | None, force: bool) -> 
     if source and source.is_file():  # a copy keeps the comments
         text = source.read_text(encoding="utf-8-sig")
     else:
-        text = board_text(
-            replace(board, name=name if output.name == "-" else printable(output.stem))
-        )
+        name = name if output.name == "-" else printable(output.stem)
+        text = board_text(replace(board, name=name))
     if str(output) == "-":
         print(text, end="")
         return
-    options.guard_outputs((output, BOARD))
+    guard_outputs((output, BOARD))
     if is_occupied(output) and not force:
         raise InputError(f"{output}: exists already. Choose another name with -o, or add --force")
     write_text(output, text)

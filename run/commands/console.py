@@ -12,7 +12,7 @@ from c40face.files import write_text
 from c40face.tables import printable
 
 QUIET_SECONDS = 0.5  # a shorter run shows no progress
-NAMED = 5  # skipped images
+NAMED = 5  # skipped images; any more are only counted
 LINE_SECONDS = 2.0  # between lines of progress, where a bar cannot be redrawn
 
 
@@ -71,8 +71,9 @@ def deliver(
 def save_plot(path: Path | None, result: Any) -> None:
     """Write the plot of a sweep or a comparison, if a `path` is given."""
     if path:
-        from c40face.run.comparison_figures import Comparison, comparison_figure
-        from c40face.run.sweep_figures import sweep_figure
+        from c40face.pipeline.evaluation.comparison import Comparison
+        from c40face.run.figures.comparison import comparison_figure
+        from c40face.run.figures.sweep import sweep_figure
 
         draw: Any = comparison_figure if isinstance(result, Comparison) else sweep_figure
         draw(result, path.suffix.lower()[1:] or "png").save(path, 0o666)

@@ -5,31 +5,33 @@ import click
 
 from c40face.pipeline import heads
 from c40face.run.commands import console, methods, options
+from c40face.run.commands.helptext import Command
 from c40face.run.demo import METHODS, NOTES, PEOPLE, Demonstration, demonstrated
 
 
-@click.command()
-@click.option(
+@click.command(cls=Command)
+@options.option(
     "--people",
     type=click.IntRange(2, 100_000),
     default=PEOPLE,
     show_default=True,
     metavar="N",
-    help="Heads to render.",
+    help="How many people to make up, each with four images.",
 )
-@click.option(
+@options.option(
     "--save",
     type=click.Path(file_okay=False),
     metavar="DIR",
-    help="Keep the images and their lists.",
+    help="Keep the images in this folder, with the lists gallery.csv and probes.csv.",
 )
-@options.board_option("a node per rank, and at least four")
+@options.board_option("a node for each rank, and at least four")
 @methods.comparable(",".join(METHODS))
 @options.outputs
 def command(people: int, save: str | None, **settings: Any) -> None:
-    """Recognise built-in rendered faces on a board, and show where the time goes.
+    """Recognise built-in synthetic faces on a board, and show where the time goes.
 
-    With no options, the default method and both papers' systems run side by side.
+    It needs no images. With no options, it compares the default method (views) with those of the
+    two papers: Wiskott's (jets) and Grudin's (multistage).
 
     \b
     Example:

@@ -2,15 +2,19 @@ import click
 
 import c40face
 from c40face.run.commands import console, options
+from c40face.run.commands.helptext import Command
 
 
-@click.command()
-@click.option(
-    "--compile", "compile_kernels", is_flag=True, help="Compile every kernel now, on every host."
+@click.command(cls=Command)
+@options.option(
+    "--compile",
+    "compile_kernels",
+    is_flag=True,
+    help="Compile the numerical kernels now, on every host, so that no later run has to.",
 )
 @options.as_json
 def command(compile_kernels: bool, as_json: bool) -> None:
-    """Show the MPI library, ranks, hosts, vector width and cache of compiled kernels.
+    """Show what c40face runs with: its libraries, MPI, the ranks and hosts, and its cache.
 
     \b
     Example:

@@ -6,20 +6,21 @@ import click
 import c40face
 from c40face.outputs import GALLERY
 from c40face.run.commands import console, methods, options
+from c40face.run.commands.helptext import Command
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("images", nargs=-1, required=True)
-@options.output("-o --output GALLERY", GALLERY, "The gallery file.", required=True)
-@click.option("--append", is_flag=True, help="Add to the gallery, if it exists.")
-@click.option("--replace", is_flag=True, help="Write over the gallery, if it exists.")
+@options.output("-o --output GALLERY", GALLERY, "The gallery file to write.", required=True)
+@options.option("--append", is_flag=True, help="Add to the gallery, if it exists.")
+@options.option("--replace", is_flag=True, help="Write over the gallery, if it exists.")
 @methods.recogniser
 @options.outputs
 def command(images: tuple[str, ...], output: Path, **settings: Any) -> None:
-    """Make a gallery file of known people, or add to one.
+    """Make a gallery file from IMAGES of known people, or add to one.
 
-    IMAGES are image files, folders (a sub-folder or a file per person) and CSV lists. If one
-    cannot be used, nothing is written. Any method can use the gallery.
+    If an image cannot be used, nothing is written. Any method can use the file. It also keeps the
+    features of the --method given here, which then starts sooner.
 
     \b
     Example:

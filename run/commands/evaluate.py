@@ -7,30 +7,35 @@ import c40face
 from c40face.files import write_text
 from c40face.outputs import SCORES
 from c40face.run.commands import console, methods, options
+from c40face.run.commands.helptext import IMAGES
 
 
 @click.command(cls=options.WithImageSets)
 @options.sets
-@click.option(
+@options.option(
     "--folds",
     type=click.IntRange(2),
     metavar="K",
-    help="Cross-validate IMAGES: each of K folds in turn is the probes, and the rest the gallery.",
+    help="Deal IMAGES into K folds. Each in turn is the probes, with the rest as the gallery.",
+    section=IMAGES,
 )
-@click.option(
+@options.option(
     "--pairs",
     metavar="FILE",
-    help="Verify a list of pairs, such as LFW's pairs.txt. IMAGES is then their folder.",
+    help="Verify pairs of images: LFW's pairs.txt, or a CSV list with the columns "
+    "first,second,same. IMAGES is then the folder of their images.",
+    section=IMAGES,
 )
-@click.option(
+@options.option(
     "--top",
     type=click.IntRange(1),
     metavar="K",
-    help="Score only the K best people, as identify does: faster, but gives no error rates.",
+    help="Score only the K best people, as identify does. That is faster, but gives no rates of "
+    "false accepts. [default: score everyone]",
 )
 @options.threshold
 @options.rate
-@options.output("--scores FILE.csv", SCORES, "Write every score.")
+@options.output("--scores FILE.csv", SCORES, "Write each probe's score for each person.")
 @options.board
 @methods.comparable()
 @options.plot
@@ -48,11 +53,13 @@ def command(
     plot: Path | None,
     **settings: Any,
 ) -> int:
-    """Measure recognition rates on images of known people.
+    """Measure how well images of known people are recognised.
 
-    A probe whose pixels are in the gallery is left out, and one that cannot be used is a miss.
-    So are those of a person whose gallery images cannot be used. All are counted. Probes of
-    people outside the gallery give the open-set rates.
+    Give --gallery and --probes, or IMAGES with one of --split, --folds and --pairs.
+
+    A probe that is also in the gallery is left out. One that cannot be used counts as a miss, as
+    do those of a person with no usable gallery image. Probes of people who are not in the gallery
+    show how often a stranger is named. The exit status is 1 if an image cannot be read.
 
     \b
     Examples:
@@ -62,8 +69,8 @@ def command(
       c40face evaluate faces/ --split 1 --method views,jets,multistage --plot methods.png
       mpirun -n 4 c40face evaluate --gallery known.csv --probes new.csv --board ring:4
     """
-    from c40face.pipeline.evaluation import scores_csv
     from c40face.pipeline.evaluation.comparison import Comparison
+    from c40face.pipeline.evaluation.scores import score_lines
     from c40face.pipeline.evaluation.several import evaluated
     from c40face.pipeline.recogniser.api import gallery_and_probes
 
@@ -72,12 +79,7 @@ def command(
         if gallery or probes or plot or len(images) > 1:
             raise click.UsageError("--pairs takes one folder, and no --gallery, --probes or --plot")
         settings |= {"split": split, "folds": folds, "top": top, "threshold": threshold}
-        with console.progress() as progress:
-            verified = c40face.evaluate(*images, pairs=pairs, progress=progress, **settings)
-        if scores:
-            write_text(scores, verified.scores_csv(), 0o600)
-        console.deliver(verified, "Pairs", **outputs)
-        return console.complain([image for image in verified.skipped if not image.readable])
+        return _pairs(images, pairs, scores, settings, outputs)
     if folds is None:
         sets = gallery_and_probes(*options.image_sets(images, gallery, probes, split), split)
     elif images and not (gallery or probes or split):
@@ -89,7 +91,7 @@ def command(
     runs = result.results if isinstance(result, Comparison) else None
     each = runs or {"": result}
     if scores:
-        write_text(scores, scores_csv(each), 0o600)
+        write_text(scores, score_lines(each), 0o600)
     if plot:
         console.save_plot(plot, result if runs else c40face.compare(result))
     console.deliver(
@@ -97,3 +99,14 @@ def command(
     )
     first = next(iter(each.values()))  # all methods read the same images
     return console.complain([i for i in (*first.not_enrolled, *first.skipped) if not i.readable])
+
+
+def _pairs(
+    folder: tuple[str, ...], pairs: str, scores: Path | None, settings: Any, outputs: Any
+) -> int:
+    with console.progress() as progress:
+        result = c40face.evaluate(*folder, pairs=pairs, progress=progress, **settings)
+    if scores:
+        write_text(scores, result.scores_csv(), 0o600)
+    console.deliver(result, "Pairs", **outputs)
+    return console.complain([image for image in result.skipped if not image.readable])

@@ -4,20 +4,23 @@ import click
 
 import c40face
 from c40face.run.commands import console, methods, options
+from c40face.run.commands.helptext import METHOD
 
 
 @click.command(cls=options.WithImageSets)
 @options.sets
-@click.option(
+@options.option(
     "--method",
     type=click.Choice(["jets", "multistage"], case_sensitive=False),
     help="Whose paper to repeat: Wiskott's or Grudin's. [default: jets]",
+    section=METHOD,
 )
-@click.option(
+@options.option(
     "--tables-only",
     is_flag=True,
     default=None,
-    help="jets: leave out the sizes, the clutter and the error of the correspondences.",
+    help="For jets: only Tables 1 to 4 and the shortlists, which is much faster.",
+    section=METHOD,
 )
 @methods.declared("outsider", "mapping", "transform")
 @options.bundle(options.batch, options.frame, options.board)
@@ -25,11 +28,15 @@ from c40face.run.commands import console, methods, options
 def command(
     images: tuple[str, ...], gallery: tuple[str, ...], probes: tuple[str, ...], **settings: Any
 ) -> int:
-    """Repeat a paper's experiments on any set of faces.
+    """Repeat a paper's experiments on any set of faces, and say which of its claims hold.
 
-    For jets: which claims hold, Tables 1 to 4 beside the paper's, Table 4 again with many sizes
-    and in clutter, shortlists, and the error of the correspondences. For multistage: whether its
-    vectors are compact, early and tolerant. The report adds the figures.
+    Wiskott's (--method jets): Tables 1 to 4 beside the paper's own; Table 4 again with faces of
+    many sizes, off centre and in clutter; shortlists; and how far off the matched points are.
+
+    Grudin's (--method multistage): whether the network's output is compact, gives an early answer
+    and survives small changes to the image.
+
+    --report adds the figures.
 
     \b
     Examples:

@@ -6,19 +6,23 @@ import click
 import c40face
 from c40face.outputs import FEATURES
 from c40face.run.commands import console, methods, options
+from c40face.run.commands.helptext import Command
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("images", nargs=-1, required=True)
-@options.output("-o --output FILE.npz", FEATURES, "The arrays.", required=True)
+@options.output(
+    "-o --output FILE.npz", FEATURES, "The file to write, for numpy.load.", required=True
+)
 @methods.method("multistage")
 @methods.declared("transform", "components", "mapping")
 @options.bundle(options.frame, options.board, options.batch)
 @options.outputs
 def command(images: tuple[str, ...], output: Path, **settings: Any) -> None:
-    """Export the pattern vectors or the jets of IMAGES.
+    """Write the numbers that a method makes of each of IMAGES, such as its jets.
 
-    The report draws the first faces' jets or, for multistage, their levels, clusters and patterns.
+    By default they are the multistage network's pattern vectors. --report draws those of the first
+    few faces.
 
     \b
     Examples:

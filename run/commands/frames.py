@@ -4,18 +4,21 @@ import click
 
 from c40face.outputs import IMAGE_LIST, PICTURE, is_occupied
 from c40face.run.commands import console, options
+from c40face.run.commands.guard import guard_outputs
+from c40face.run.commands.helptext import Command
 from c40face.run.contact_sheet import contact_sheet
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("images", nargs=-1, required=True)
-@options.output("-o --output FILE.png", PICTURE, "The sheet.", required=True)
+@options.output("-o --output FILE.png", PICTURE, "The picture to write.", required=True)
 @options.output(
     "--list listing FILE.csv",
     IMAGE_LIST,
-    "Write an image list with the landmarks, to correct and use in place of IMAGES.",
+    "Write a list of the images, with the eyes and mouth found in each. Correct those, and give "
+    "the list in place of IMAGES.",
 )
-@click.option("--replace", is_flag=True, help="Write over the list, if it exists.")
+@options.option("--replace", is_flag=True, help="Let --list write over an earlier list.")
 @options.frame
 @options.as_json
 def command(
@@ -26,9 +29,10 @@ def command(
     frame: str | None,
     as_json: bool,
 ) -> int:
-    """Show which face was found in each of IMAGES, on a contact sheet.
+    """Draw each of IMAGES beside the frame that was cut from it, to check the faces found.
 
-    The exit status is 1 if an image has no face or several, or cannot be read.
+    Images that failed come first. The exit status is 1 if an image has no face or several, or
+    cannot be read.
 
     \b
     Example:
@@ -36,7 +40,7 @@ def command(
     """
     if listing and not replace and is_occupied(listing):
         raise click.UsageError(f"{listing} may hold corrections; --replace writes over a list")
-    options.guard_outputs()
+    guard_outputs()
     with console.progress() as progress:
         sheet = contact_sheet(images, frame or "face", progress)
     sheet.figure.save(output)

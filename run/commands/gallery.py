@@ -4,6 +4,7 @@ import click
 
 from c40face.pipeline.upkeep import list_people, remove_people
 from c40face.run.commands import console, options
+from c40face.run.commands.helptext import Command
 from c40face.spelling import counted
 from c40face.tables import printable
 
@@ -18,7 +19,7 @@ def command() -> None:
     """
 
 
-@command.command("list")
+@command.command("list", cls=Command)
 @click.argument("gallery")
 @options.as_json
 def list_command(gallery: str, as_json: bool) -> None:
@@ -31,11 +32,11 @@ def list_command(gallery: str, as_json: bool) -> None:
     console.show(list_people(gallery), as_json)
 
 
-@command.command("remove")
+@command.command("remove", cls=Command)
 @click.argument("gallery")
 @click.argument("people", nargs=-1, required=True)
 def remove_command(gallery: str, people: tuple[str, ...]) -> None:
-    """Remove people from a gallery: their faces, features and names.
+    """Remove people from a gallery file: their images, features and names.
 
     If one of PEOPLE is not in the gallery, nobody is removed.
 

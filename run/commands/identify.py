@@ -7,18 +7,25 @@ import click
 import c40face
 from c40face.outputs import PICTURE
 from c40face.run.commands import console, methods, options
+from c40face.run.commands.helptext import Command
 
 DRAWN = 6
+ADVISED_MODELS = 2000
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("gallery")
 @click.argument("images", nargs=-1, required=True)
 @options.top
 @options.threshold
 @options.rate
-@options.advise
-@options.output("--draw FILE.png", PICTURE, f"Draw the matches of the first {DRAWN} images.")
+@options.option(
+    "--advise",
+    is_flag=True,
+    help="Also try a few probes on other boards, and say which change would help most. --report "
+    f"does so too, for a gallery of up to {ADVISED_MODELS:,} models.",
+)
+@options.output("--draw FILE.png", PICTURE, f"Draw the first {DRAWN} probes and their best models.")
 @methods.recogniser
 @options.outputs
 def command(
@@ -30,10 +37,10 @@ def command(
     draw: Path | None,
     **settings: Any,
 ) -> int:
-    """Name the people in images.
+    """Name the person in each of IMAGES, from among the people of a GALLERY.
 
-    GALLERY is a gallery file, or a folder or list of known people. An image that cannot be used is
-    listed as skipped, and makes the exit status 1.
+    A face that matches nobody well enough is "unknown". An image that cannot be used is listed as
+    skipped, and makes the exit status 1.
 
     \b
     Example:
@@ -43,10 +50,9 @@ def command(
     with console.progress() as progress:
         recogniser = c40face.Recogniser(gallery, progress=progress, **settings)
         result = recogniser.identify(images, top=top, threshold=threshold)
-    timing, gallery_size, pairs = recogniser.timing(), len(recogniser.gallery), []
-    if result.results and (
-        advise or (outputs["report"] and gallery_size <= options.ADVISED_MODELS)
-    ):
+    timing, pairs = recogniser.timing(), []
+    advise |= bool(outputs["report"]) and len(recogniser.gallery) <= ADVISED_MODELS
+    if advise and result.results:
         timing = c40face.advise(timing, recogniser.gallery, images, top=top, **settings)
     result = replace(result, timing=timing)
     if (draw or outputs["report"]) and result.results:

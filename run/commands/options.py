@@ -3,86 +3,34 @@
 A command takes `**settings` for those of its method, and passes them on to its Python function.
 """
 
-import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import wraps
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial, wraps
 from typing import Any
 
 import click
 
 from c40face import outputs as kinds
-from c40face.errors import C40FaceError
+from c40face.run.commands import helptext
+from c40face.run.commands.guard import Output, guard_outputs
+from c40face.run.commands.helptext import BOARD, IMAGES, OUTPUT
 
 Decorator = Callable[[Any], Any]
-ADVISED_MODELS = 2000
 _SETS = ("--gallery", "--probes")
-# The parameters, of any command, that name its inputs.
-_IMAGES = ("images", "image", "other", "gallery", "probes", "outsider")
-_BOARDS = ("board", "boards", "shape")
 
-
-class Output(click.ParamType[Path]):
-    """A file of some `kind` to write. The command calls `guard_outputs` before its work."""
-
-    name = "file"
-
-    def __init__(self, kind: kinds.FileKind, *suffixes: str) -> None:
-        self.kind, self._suffixes = kind, suffixes
-
-    def convert(self, value: Any, parameter: Any, context: Any) -> Path:
-        path = Path(value)
-        if self._suffixes and path.suffix.lower() not in ("", *self._suffixes):
-            self.fail(f"the name must end in {' or '.join(self._suffixes)}: {path}")
-        return path
+option = partial(click.option, cls=helptext.SectionedOption)
+_images, _board = partial(option, section=IMAGES), partial(option, section=BOARD)
 
 
 def output(usage: str, kind: kinds.FileKind, text: str, required: bool = False) -> Decorator:
     """An option such as "-o --output FILE.png". A picture's name must end as shown there."""
     *names, metavar = usage.split()
     file = Output(kind, *re.findall(r"\.png|\.svg", metavar))
-    return click.option(*names, type=file, metavar=metavar, required=required, help=text)
+    section = helptext.OWN if required else OUTPUT
+    return option(*names, type=file, metavar=metavar, required=required, help=text, section=section)
 
 
-def guard_outputs(*others: kinds.Output) -> None:
-    """Put the running command's `Output` options, and any `others`, before the guard."""
-    context = click.get_current_context()
-    named = [
-        (path, parameter.type.kind)
-        for parameter in context.command.params
-        if isinstance(parameter.type, Output) and (path := context.params[parameter.name or ""])
-    ]
-    kinds.guard([*named, *others], _inputs(context.params))
-
-
-def _inputs(values: dict[str, Any]) -> Iterator[str | Path]:
-    """Every file that a command with these values reads. Faults are left for it to report."""
-    from c40face.pipeline.sources import collect
-    from c40face.pipeline.sources.pairs import read_pairs
-    from c40face.topology.catalogue import board_names, topology_file
-
-    def words(name: str) -> tuple[str, ...]:
-        return (value,) if isinstance(value := values.get(name), str) else value or ()
-
-    for name in _IMAGES:
-        yield from map(os.path.expanduser, words(name))
-        with suppress(C40FaceError):
-            yield from (e.source for e in collect(words(name)) if isinstance(e.source, Path))
-    methods = (name for word in words("method") for name in (word, *word.split(",")))
-    yield from (os.path.expanduser(m.strip().rpartition(":")[0]) for m in methods if ":" in m)  # noqa: PTH111
-    yield from map(os.path.expanduser, (*words("timings"), *words("pairs")))
-    for path in words("pairs"):
-        with suppress(C40FaceError):
-            yield from (i for pair in read_pairs(path, *words("images")[:1]) for i in pair[:2])
-    for word in (word for name in _BOARDS for word in words(name)):
-        for board in (word, *board_names(word)):
-            with suppress(C40FaceError):
-                yield from filter(None, [topology_file(board)])
-
-
-class WithImageSets(click.Command):
+class WithImageSets(helptext.Command):
     """Lets several paths follow one --gallery or --probes, as a shell's wildcard leaves them."""
 
     def parse_args(self, context: click.Context, words: list[str]) -> list[str]:
@@ -119,36 +67,39 @@ def image_sets(
 
 sets = bundle(
     click.argument("images", nargs=-1),
-    click.option(
-        "--gallery", multiple=True, metavar="IMAGES", help="The models: images, or a gallery file."
-    ),
-    click.option(
-        "--probes", multiple=True, metavar="IMAGES", help="Images of known people, to recognise."
-    ),
-    click.option(
+    _images("--gallery", multiple=True, metavar="IMAGES", help="The known people."),
+    _images("--probes", multiple=True, metavar="IMAGES", help="The images to recognise."),
+    _images(
         "--split",
         type=click.IntRange(1),
         metavar="N",
-        help="Each person's first N of IMAGES are the gallery, and the rest the probes.",
+        help="In place of those two: of IMAGES, each person's first N are the gallery, and the "
+        "rest are the probes.",
     ),
 )
 board_changes = bundle(
-    click.option(
+    _board(
         "--code",
         type=click.Choice(["assembly", "c"], case_sensitive=False),
-        help="How the nodes' code was written. [default: the board's, or assembly]",
+        help="Count cycles as for hand-written assembly, or for compiled C. [default: as the "
+        "topology file says, or assembly]",
     ),
-    click.option("--memory", metavar="SIZE", help="Give every node this memory, such as 1MiB."),
-    click.option(
+    _board(
+        "--memory",
+        metavar="SIZE",
+        help="Give every node this much memory, such as 1MiB. [default: the board's own; a shape "
+        "has no limit]",
+    ),
+    _board(
         "--wait-states",
         type=int,
         metavar="N",
-        help="Hold up each access to external memory by N cycles, on every node.",
+        help="Add N cycles to each access to external memory, on every node.",
     ),
-    click.option(
+    _board(
         "--messages",
         type=click.Choice(["bare", "helios"], case_sensitive=False),
-        help="Pay for messages as with no operating system, or under Helios.",
+        help="What a message costs a node: as with no operating system, or as under Helios.",
     ),
 )
 
@@ -167,51 +118,59 @@ def _with_changed_board(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def board_option(default: str) -> Decorator:
-    text = f"A topology file, a preset, or a shape like mesh:4x4. [default: {default}]"
-    return bundle(click.option("--board", metavar="BOARD", help=text), board_changes)
+    text = (
+        "The board to emulate: a shape such as mesh:4x4, a preset, or a topology file. "
+        f"`c40face board list` names the shapes and presets. [default: {default}]"
+    )
+    return bundle(_board("--board", metavar="BOARD", help=text), board_changes)
 
 
-board = bundle(board_option("a node per rank"), _with_changed_board)
-frame = click.option(
+board = bundle(board_option("a node for each rank"), _with_changed_board)
+frame = _images(
     "--frame",
     type=click.Choice(["face", "whole"], case_sensitive=False),
-    help="Find the face first, or take the image as it is. [default: the gallery file's, or face]",
+    help="Find the face in each image and cut it out, or take the whole image as the face. "
+    "[default: as the gallery file was made, or face]",
 )
-batch = click.option(
-    "--batch", type=click.IntRange(1), metavar="N", help="Images on the board at a time."
+batch = _board(
+    "--batch",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The most images on the board at a time. It changes no answer. [default: chosen for the "
+    "method and the board's memory]",
 )
-rate = click.option(
-    "--rate", metavar="RATE", help="Let probes arrive one by one at this rate, such as 25/s."
+rate = option(
+    "--rate",
+    metavar="RATE",
+    help="Let probes arrive one by one, such as 25/s, and report whether the board keeps up.",
 )
-advise = click.option(
-    "--advise",
-    is_flag=True,
-    help="Also run a few probes on other boards, to find what would help. --report does so too, "
-    f"for up to {ADVISED_MODELS:,} models.",
-)
-top = click.option(
+top = option(
     "--top",
     type=click.IntRange(1),
     default=1,
     metavar="K",
-    help="People to name for each image. [default: 1]",
+    help="Find the K best people for each probe. [default: 1]",
 )
-threshold = click.option(
+threshold = option(
     "--threshold",
     type=float,
     metavar="SCORE",
-    help="The least score that names a person. [default: one that few strangers reach]",
+    help="The lowest score that counts as the same person. [default: for each probe, one that few "
+    "strangers would reach]",
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-plot = output("--plot FILE.png|.svg", kinds.PICTURE, "Write the plot, as PNG or SVG.")
-report = output(
-    "--report FILE.html", kinds.REPORT, "Write a page with the results, the board and its timeline."
+as_json = option(
+    "--json", "as_json", is_flag=True, help="Print the result as JSON.", section=OUTPUT
 )
+plot = output("--plot FILE.png|.svg", kinds.PICTURE, "Write a plot of the result.")
 outputs = bundle(
     as_json,
-    output("--timing FILE.json", kinds.TIMING, "Write the whole timing."),
-    output("--trace FILE.json", kinds.TRACE, "Write a trace for Perfetto."),
-    report,
+    output("--timing FILE.json", kinds.TIMING, "Write all timings, which `c40face compare` reads."),
+    output("--trace FILE.json", kinds.TRACE, "Write the timeline, for the trace viewer Perfetto."),
+    output(
+        "--report FILE.html",
+        kinds.REPORT,
+        "Write one web page with the result, its pictures, the board and its timeline.",
+    ),
 )
 
 

@@ -9,22 +9,26 @@ import click
 
 from c40face.pipeline.sources.entry import read_file
 from c40face.run.commands import console, options
+from c40face.run.commands.helptext import Command
 from c40face.tables import printable
 
 MAX_SCRIPT_BYTES = 16 << 20
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("script", metavar="SCRIPT.py")
 @click.argument("args", nargs=-1)
 @options.board
 @options.outputs
 def command(script: str, args: tuple[str, ...], board: Any, **settings: Any) -> int:
-    """Run your own program on every node of a board.
+    """Run your own program on every node of a board, and time it.
 
-    SCRIPT.py defines `main(node)`, where a node has mpi4py's send, recv, bcast and so on. Any ARGS
-    are further arguments of `main`, as text. A message that nobody received is reported, and makes
-    the exit status 1. With --json, what the script prints goes to standard error.
+    SCRIPT.py defines `main(node)`. A node has mpi4py's send, recv, bcast and so on, and
+    `node.call(function, ...)` charges it a function's cycles. Any ARGS are further arguments of
+    `main`, as text.
+
+    A message that nobody received is reported, and makes the exit status 1. With --json, what the
+    script prints goes to standard error.
 
     \b
     Example:

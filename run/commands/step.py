@@ -1,20 +1,24 @@
 import click
 
 import c40face
-from c40face.run.commands import console
+from c40face.run.commands import console, options
+from c40face.run.commands.helptext import Command
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("matrix")
-@click.option(
+@options.option(
     "--transform",
     type=click.Choice(["scalar", "identity"], case_sensitive=False),
     default="scalar",
     show_default=True,
-    help="How each channel is clustered.",
+    help="How each row is clustered: scalar adds up numbers that are close to each other, and "
+    "identity leaves them as they are.",
 )
 def command(matrix: str, transform: str) -> None:
-    """Follow one multistage network level by level. MATRIX has a slash between its rows.
+    """Follow Grudin's multistage network level by level, on a small matrix of your own.
+
+    MATRIX has a slash between its rows. Each row is one channel of the network's input.
 
     \b
     Example:

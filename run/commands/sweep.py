@@ -8,39 +8,46 @@ import c40face
 from c40face.files import write_text
 from c40face.outputs import FOUND_BOARD, REPORT, SWEEP
 from c40face.run.commands import console, methods, options
+from c40face.run.commands.guard import guard_outputs
+from c40face.run.commands.helptext import BOARD, OUTPUT
 from c40face.tables import printable
 
 _OF_THE_SWEEP = ("split", "deadline", "top")
 
 
 @click.command(cls=options.WithImageSets)
-@click.option(
+@options.option(
     "--boards",
     multiple=True,
     metavar="BOARD,BOARD,...",
-    help="Topology files, presets or shapes. [default: search for the smallest board]",
+    help="The boards to compare: shapes such as mesh:4x4, presets or topology files. [default: "
+    "search for the smallest board]",
+    section=BOARD,
 )
 @options.board_changes
 @options.sets
-@click.option(
+@options.option(
     "--deadline",
     metavar="TIME",
-    help="The longest that any probe may take: alone, or in the stream if there is a --rate.",
+    help="The longest that any probe may take, such as 500ms. With --rate, that includes waiting "
+    "for the probes before it.",
 )
 @options.rate
-@click.option(
+@options.option(
     "-o",
     "--output",
     type=click.Path(readable=False, path_type=Path),
     metavar="FILE.toml",
-    help="Write the board that the search finds.",
+    help="Write the board that the search finds, as a topology file. With several methods, each "
+    "gets a file with its name.",
+    section=OUTPUT,
 )
 @options.top
 @methods.comparable()
 @options.as_json
 @options.output("--csv FILE.csv", SWEEP, "Write a row for each board.")
 @options.plot
-@options.output("--report FILE.html", REPORT, "Write a page with the plot and the best timeline.")
+@options.output("--report FILE.html", REPORT, "Write one web page with the plot and a timeline.")
 def command(
     boards: tuple[str, ...],
     images: tuple[str, ...],
@@ -53,9 +60,13 @@ def command(
     report: Path | None,
     **settings: Any,
 ) -> int:
-    """Find the smallest board for a rate and a deadline, or time one workload on many boards.
+    """Find the smallest board for a rate and a deadline, or compare the --boards that you name.
 
-    The workload is to identify the probes. Loading the gallery is timed apart, as set-up.
+    Each board identifies the same probes. Loading the gallery is timed apart, as set-up. A search
+    tries up to 512 nodes, in several wirings and ways of sharing the work.
+
+    The exit status is 1 if a probe was skipped, if the gallery fits no board, or if -o has no board
+    to write.
 
     \b
     Examples:
@@ -70,7 +81,7 @@ def command(
         raise click.UsageError("-o writes the board that a search finds. Leave out --boards")
     own = {key: value for key, value in settings.items() if key not in _OF_THE_SWEEP}
     files = _files(output, list(several_methods(own)[0])) if output else {}
-    options.guard_outputs(*((file, FOUND_BOARD) for file in files.values()))
+    guard_outputs(*((file, FOUND_BOARD) for file in files.values()))
     sets = options.image_sets(images, gallery, probes, settings["split"])
     with console.progress() as progress:
         result = c40face.sweep(",".join(boards) or None, *sets, progress=progress, **settings)
@@ -87,7 +98,8 @@ def command(
     for file in found.values():
         console.say(printable(f"Wrote {file}. Use it with --board {file}"))
     ran = [sweep for sweep in sweeps.values() if sweep.chosen and sweep.chosen.timing]
-    return max(console.complain(ran[0].skipped), len(found) < len(files)) if ran else 1
+    failed = not ran or console.complain(ran[0].skipped) or len(found) < len(files)
+    return int(failed)
 
 
 def _files(output: Path, methods: list[str]) -> dict[str, Path]:

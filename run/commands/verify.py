@@ -1,23 +1,30 @@
 from typing import Any
 
 import click
+import numpy as np
 
 import c40face
+from c40face.pipeline.gallery import Gallery
 from c40face.run.commands import console, methods, options
+from c40face.run.commands.helptext import Command
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("image")
 @click.argument("other")
-@click.option("--person", metavar="NAME", help="Compare with this person; OTHER is a gallery file.")
+@options.option(
+    "--person", metavar="NAME", help="Compare IMAGE with this person. OTHER is then a gallery file."
+)
 @options.threshold
 @methods.recogniser
 @options.outputs
-def command(image: str, other: str, **settings: Any) -> None:
+def command(
+    image: str, other: str, person: str | None, threshold: float | None, **settings: Any
+) -> None:
     """Tell whether IMAGE shows the same person as the image OTHER.
 
-    The verdict is in the result, with its reason unless it is "the same person". The exit status
-    is 0 whatever the verdict.
+    The verdict is "the same person", "not shown to be the same" or "cannot tell", with the reason.
+    The exit status is 0 whatever the verdict.
 
     \b
     Examples:
@@ -26,5 +33,16 @@ def command(image: str, other: str, **settings: Any) -> None:
     """
     outputs = options.take_outputs(settings)
     with console.progress() as progress:
-        result = c40face.verify(image, other, progress=progress, **settings)
-    console.deliver(result, "Verification", page=lambda pages: pages.verified(result), **outputs)
+        result = c40face.verify(
+            image, other, person=person, threshold=threshold, progress=progress, **settings
+        )
+
+    def page(pages: Any) -> dict[str, Any]:
+        claim: Any = {result.claim: other}
+        if person is not None:
+            gallery = Gallery.open(other)
+            claim = gallery.only(np.array(gallery.people) == result.claim)
+        (match,) = c40face.explain_matches(c40face.Recogniser(claim, **settings), image)
+        return pages.verified(result, match)
+
+    console.deliver(result, "Verification", page=page, **outputs)

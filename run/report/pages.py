@@ -11,16 +11,26 @@ from c40face.pipeline.evaluation.comparison import Comparison
 from c40face.pipeline.evaluation.sizing import Sizing
 from c40face.pipeline.evaluation.trials import Sweep
 from c40face.pipeline.gallery import Gallery
+from c40face.pipeline.papers.wiskott.findings import Findings
+from c40face.pipeline.papers.wiskott.variants import PATCH_NAMES
 from c40face.pipeline.recogniser.enrolment import Enrolment
 from c40face.pipeline.recogniser.export import Features
-from c40face.pipeline.recogniser.results import Evaluated, Example, Identification, Verification
+from c40face.pipeline.recogniser.results import (
+    Answer,
+    Evaluated,
+    Example,
+    Identification,
+    Verification,
+)
 from c40face.pipeline.sources.framing import frame_image
-from c40face.run import evaluation_figures, graph_figures, jet_figures, multistage_figures
-from c40face.run.comparison_figures import comparison_figure
-from c40face.run.figures import Figure
-from c40face.run.link_figures import film_figure
+from c40face.run import multistage_figures
+from c40face.run.figures import Figure, evaluation, grudin, jets, wiskott
+from c40face.run.figures.comparison import comparison_figure
+from c40face.run.figures.faces import Matched
+from c40face.run.figures.film import film_figure
+from c40face.run.figures.sweep import sweep_figure
+from c40face.run.graph_figures import matches_figure
 from c40face.run.report import Tab
-from c40face.run.sweep_figures import sweep_figure
 from c40face.spelling import counted
 
 Page = dict[str, Any]
@@ -52,29 +62,40 @@ def swept(result: Sweep | Sizing | Comparison) -> Page:
     return compared(result) | {"tabs": tabs}
 
 
-def identified(result: Identification, pairs: Sequence[Any]) -> Page:
-    """`pairs` explain the first answers."""
-    answers = result.results
-    named = sum(answer.known for answer in answers)
-    if len(answers) == 1:
-        probe, ((person, score), *_), known, _, reason = answers[0]
-        text = f"{probe} shows {person}, with a score of {score:.4f}."
-        text = text if known else f"{probe} is unknown: {reason}. The nearest is {person}."
-    else:
-        text = f"Of {counted(len(answers), 'image')}, {named:,} named and "
-        text += f"{len(answers) - named:,} unknown."
-    lines = [text if answers else "No image could be used."]
+def identified(result: Identification, matches: Sequence[Matched]) -> Page:
+    """The `matches` explain the first answers."""
+    lines = [_who(result.results)]
     if result.timing and (pace := result.timing.pace):
         lines.append(f"At {pace.rate:g} a second, the board {pace.sentence}.")
-    lines += [f"Skipped: {counted(len(result.skipped), 'image')}."] * bool(result.skipped)
-    figures = [graph_figures.matches_figure([pair]) for pair in pairs]
-    figures += [film_figure(pair.film) for pair in pairs if pair.film]
-    return {"answer": "\n".join(lines), "figures": figures}
+    if result.skipped:
+        lines.append(f"Skipped: {counted(len(result.skipped), 'image')}.")
+    return {"answer": "\n".join(lines), "figures": _match_figures(matches)}
 
 
-def verified(result: Verification) -> Page:
+def _who(answers: Sequence[Answer]) -> str:
+    if not answers:
+        return "No image could be used."
+    if len(answers) > 1:
+        named = sum(answer.known for answer in answers)
+        return f"Of {len(answers):,} images, {named:,} named and {len(answers) - named:,} unknown."
+    (answer,) = answers
+    person, score = answer.matches[0]
+    if answer.known:
+        return f"{answer.probe} shows {person}, with a score of {score:.4f}."
+    return f"{answer.probe} is unknown: {answer.reason}. The nearest is {person}."
+
+
+def verified(result: Verification, match: Matched) -> Page:
     verdict = result.tables()[0].rows[0][-1]
-    return {"answer": f"{verdict[0].upper()}{verdict[1:]}.\n{result.probe} against {result.claim}"}
+    return {
+        "answer": f"{verdict[0].upper()}{verdict[1:]}.\n{result.probe} against {result.claim}",
+        "figures": _match_figures([match._replace(answer=None)]),
+    }
+
+
+def _match_figures(matches: Sequence[Matched]) -> list[Figure]:
+    films = (film_figure(match.film) for match in matches if match.film)
+    return [*(matches_figure([match]) for match in matches), *films]
 
 
 def enrolled(result: Enrolment) -> Page:
@@ -90,31 +111,31 @@ def exported(result: Features, path: object) -> Page:
     if "patterns" in arrays:
         figures = multistage_figures.feature_figures(result)
     else:
-        figures = jet_figures.feature_figures(result)
+        figures = jets.feature_figures(result)
     return {"answer": answer, "figures": figures}
 
 
 def experimented(result: Any) -> Page:
     findings = result.findings
     lines = [f"{sum(f.holds for f in findings)} of the paper's {len(findings)} claims hold here."]
-    if isinstance(result, graph_figures.Findings):
+    if isinstance(result, Findings):
         return {
             "answer": f"{lines[0]}\n{_best_patches(result)}",
-            "figures": [*graph_figures.experiment_figures(result), film_figure(result.film)],
+            "figures": [*wiskott.experiment_figures(result), film_figure(result.film)],
         }
     lines += [f"Not shown: {finding.claim}." for finding in findings if not finding.holds]
-    return {"answer": "\n".join(lines), "figures": multistage_figures.experiment_figures(result)}
+    return {"answer": "\n".join(lines), "figures": grudin.experiment_figures(result)}
 
 
-def _best_patches(findings: graph_figures.Findings) -> str:
+def _best_patches(findings: Findings) -> str:
     """The paper's question: how much does the constraint on a graph's shape matter?"""
-    lines = ["Rank-1 with a rigid graph, with the best patch size, and with no constraint:"]
+    lines = ["Rank-1 with a rigid grid, with the best patch size P, and with a free grid:"]
     for group, rates in findings.rates.items():
         values = [rate.value for rate in rates["phase/amplitude"]]
         best = int(np.argmax(values))
         lines.append(
             f"{group}: {values[0]:.1%} rigid, {values[best]:.1%} at "
-            f"P = {graph_figures.PATCH_NAMES[best]}, {values[-1]:.1%} free."
+            f"P = {PATCH_NAMES[best]}, {values[-1]:.1%} free."
         )
     return "\n".join(lines)
 
@@ -128,7 +149,7 @@ def _evaluation_figures(result: Evaluated, gallery: Gallery) -> list[Figure]:
         name = result.people[index]
         return gallery.frame(gallery.people.index(name)) if name in gallery.people else None
 
-    figures = evaluation_figures.figures(result, probe, person)
+    figures = evaluation.figures(result, probe, person)
     if result.settings["method"] == DynamicLinks.name:
         method = DynamicLinks(fitness=result.settings["fitness"], steps=result.settings["steps"])
         for first in np.flatnonzero(np.isfinite(result.scores).any(axis=1))[:1]:

@@ -71,7 +71,7 @@ function describe(run, slice, step) {
     [START_UP]: `${place(slice)} ${receives(slice) ? `receives ${words}` : `starts a transfer of ${message}`}`,
     [TRANSFER]: `${place(slice)} carries ${message}`,
     [INPUT]: run.amount[slice]
-      ? `The host interface takes in ${words}`
+      ? `The board takes in ${words} from outside`
       : `The next ${run.jobNoun} has yet to arrive`,
   }[run.activity[slice]];
   const cause = run.cause[slice];

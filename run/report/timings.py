@@ -3,11 +3,13 @@
 import base64
 import gzip
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from c40face.run.report.stages import stage_meanings
+from c40face.spelling import yes_or_no
 from c40face.tables import duration, per_second, printable
 from c40face.topology.board.drawing import board_svg
 from c40face.topology.board.processors import CODE_NAMES, cost_table
@@ -16,6 +18,7 @@ from c40face.topology.slices import Slices, slices
 from c40face.topology.timeline import timeline_svg
 from c40face.topology.timing import Timing
 from c40face.topology.timing.bottleneck import folded
+from c40face.topology.timing.pace import Pace
 
 MOST_SLICES = 300_000  # in a page, which then has a few megabytes
 
@@ -39,6 +42,7 @@ def timing_part(timing: Timing, colours: Mapping[str, str], most: int) -> dict[s
         "options": " · ".join(f"{name}: {value}" for name, value in options.items()),
         "numbers": _numbers(timing),
         "bars": _bars(timing),
+        "meanings": stage_meanings(timing),
         "slices": found,
         "stages": [name for name in colours if name in present],
         "packed": found and _packed(found, timing, colours),
@@ -51,30 +55,31 @@ def timing_part(timing: Timing, colours: Mapping[str, str], most: int) -> dict[s
 
 
 def _numbers(timing: Timing) -> dict[str, list[str]]:
-    """Each figure by its label, and then the other end of its range: that in the other code."""
-    shown: dict[str, tuple[str, Callable[[float], str]]] = {}
-    if timing.probes and timing.probe_seconds:
-        shown["probes a second"] = "probes_per_second", per_second
-        shown["latency on an idle board"] = "latency_seconds", duration
-        if timing.setup_seconds:
-            shown["set-up, once"] = "setup_seconds", duration
-    else:
-        shown["emulated time"] = "emulated_seconds", duration
-    other, numbers = timing.other_code, {"nodes": [f"{len(timing.board):,}"]}
-    if (pace := timing.pace) and (theirs := timing.other_pace):
-        del shown["probes a second"]
-        there = f"in {CODE_NAMES[other.code]}"
-        keeps_up = ("yes" if own.keeps_up else "no" for own in (pace, theirs))
-        longest = (duration(own.latency_seconds["max"]) for own in (pace, theirs))
-        numbers[f"keeps up with {pace.rate:g} a second"] = [
-            next(keeps_up),
-            f"{next(keeps_up)} {there}",
-        ]
-        numbers["longest latency"] = [next(longest), f"{next(longest)} {there}"]
-    for label, (name, text) in shown.items():
-        own, far = (text(getattr(run, name)) for run in (timing, other))
-        numbers[label] = [own] + [f"to {far} in {CODE_NAMES[other.code]}"] * (far != own)
+    """Each figure by its label, and then the same in the other kind of code, if that differs."""
+    other = timing.other_code
+    own, theirs = _figures(timing, timing, timing.pace), _figures(timing, other, timing.other_pace)
+    numbers = {"nodes": [f"{len(timing.board):,}"]}
+    for label, text in own.items():
+        numbers[label] = [text]
+        if theirs[label] != text:
+            numbers[label].append(f"{theirs[label]} in {CODE_NAMES[other.code]}")
     return numbers
+
+
+def _figures(timing: Timing, times: Any, pace: Pace | None) -> dict[str, str]:
+    """Those that a run of this `timing` has, with the `times` and `pace` of one kind of code."""
+    if not (timing.probes and timing.probe_seconds):
+        return {"emulated time": duration(times.emulated_seconds)}
+    figures = {"probes a second": per_second(times.probes_per_second)}
+    if pace:
+        figures = {
+            f"keeps up with {pace.rate:g} a second": yes_or_no(pace.keeps_up),
+            "longest latency at that rate": duration(pace.latency_seconds["max"]),
+        }
+    figures["latency of one image on an idle board"] = duration(times.latency_seconds)
+    if timing.setup_seconds:
+        figures["set-up, once"] = duration(times.setup_seconds)
+    return figures
 
 
 def _bars(timing: Timing) -> list[Bar]:

@@ -1,4 +1,4 @@
-"""Classic face recognisers on emulated boards of TMS320C40 DSPs. See docs/python.md."""
+"""Classic face recognisers on emulated boards of TMS320C40 DSPs."""
 
 from typing import Any
 
@@ -27,8 +27,7 @@ _NAMES = {
     "run.contact_sheet": "contact_sheet",
     "run.demo": "demo",
     "run.doctor": "doctor",
-    "run.graph_figures": "matches_figure",
-    "run.matches": "explain_matches",
+    "run.graph_figures": "explain_matches matches_figure",
     "run.multistage_figures": "face_figures",
     "run.report": "write_report",
     "topology.board": "Board",

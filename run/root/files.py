@@ -3,7 +3,7 @@
 import glob
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -79,10 +79,11 @@ def locked(lock: Path) -> Iterator[None]:
         lease.release()
 
 
-def write_text(path: str | Path, text: str, mode: int = 0o666) -> None:
-    """Replace `path` with `text`, in UTF-8."""
+def write_text(path: str | Path, text: str | Iterable[str], mode: int = 0o666) -> None:
+    """Replace `path` with a `text`, or with its pieces as they come, in UTF-8."""
     with replacing(path, mode) as file:
-        file.write(text.encode(errors="backslashreplace"))
+        for piece in [text] if isinstance(text, str) else text:
+            file.write(piece.encode(errors="backslashreplace"))
 
 
 def _hidden(target: Path) -> str:

@@ -41,6 +41,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * int(number != 1)}"
 
 
+def yes_or_no(answer: object) -> str:
+    return "yes" if answer else "no"
+
+
 def listed(heading: str, faults: Sequence[str], most: int) -> str:
     """A heading, the first `most` faults on a line each, and the number of the rest."""
     more = [f"and {len(faults) - most:,} more"] if len(faults) > most else []

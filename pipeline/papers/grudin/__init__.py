@@ -82,8 +82,12 @@ def experiments(
 
 
 def _run(driver: Driver, pixels: np.ndarray, *, setup: bool) -> Faces:
+    """What the board makes of a batch: of models if `setup`, or else of probes and `CHANGES`."""
+
     def gathered(pixels: np.ndarray, first_level: bool = False) -> Channels:
-        frames = Frames.of(np.ascontiguousarray(np.clip(np.rint(pixels), 0, 255), np.uint8))
+        if pixels.dtype != np.uint8:
+            pixels = np.rint(pixels).clip(0, 255).astype(np.uint8)
+        frames = Frames.of(np.ascontiguousarray(pixels))
         return driver.run("on_host", frames, first_level, setup=setup)
 
     changed = {} if setup else {name: gathered(change(pixels)) for name, change in CHANGES.items()}

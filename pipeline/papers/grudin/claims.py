@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 
 from c40face.pipeline.evaluation.metrics import Rate
-from c40face.pipeline.papers.verdicts import SIGNIFICANT, Verdict, is_gain
+from c40face.pipeline.papers.verdicts import Verdict, claims_table, is_gain
 from c40face.pipeline.recogniser.results import Skipped, skipped_json, skipped_tables
 from c40face.tables import Table, Tabular, duration
 from c40face.topology.timing import Timing
 
 NEARLY_ALL = 0.9
 NEAR_PIXELS, NEAR_SHARE = 4, 0.1  # how far a component may move and still count as in place
+_TERMS = (
+    "Percentages are rank-1 rates, unless it says otherwise.\nA network turns a face into a "
+    "pattern vector, one component after another; level 1 is its first clustering."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,12 +123,12 @@ class Claims(Tabular):
 
     def tables(self) -> list[Table]:
         tables = [
+            claims_table(self.findings, _TERMS),
             self._compact(),
             self._groups(),
             self._early(),
             self._late(),
             self._tolerant(),
-            self._findings(),
             *skipped_tables("Skipped, and counted as misses", self.skipped),
         ]
         return [table for table in tables if table.rows]
@@ -167,12 +171,13 @@ class Claims(Tabular):
 
     def _sizes(self, forms: dict[str, Attempt]) -> tuple[list[str], list[list[str]]]:
         rows = [[name, f"{t.numbers:,.0f}", *self._cells(t.right)] for name, t in forms.items()]
-        return ["a face as", "numbers", "rank-1", "95% interval"], rows
+        return ["a face is kept as", "numbers", "rank-1", "95% interval"], rows
 
     def _compact(self) -> Table:
         left_out = f"{len(self.left_out):,} probes were left out: in the gallery, or of strangers."
         return Table(
-            f"Compact? {self.transform}, {len(self.truth):,} probes against {self.models:,} models",
+            f"Are pattern vectors compact? {len(self.truth):,} probes against {self.models:,} "
+            f"models, by {self.transform}",
             *self._sizes(self.forms),
             left_out if self.left_out else "",
         )
@@ -194,7 +199,7 @@ class Claims(Tabular):
         parts += [("all", self.whole, self.ready())]
         parts += [("first quarter", self.first_quarter, 0), ("last quarter", self.last_quarter, 0)]
         return Table(
-            "An early answer?",
+            "Do the first components give an early answer?",
             ["components", "rank-1", "95% interval", "ready after"],
             [[name, *self._cells(t.right), duration(s) if s else "–"] for name, t, s in parts],
             "The times are emulated, for the first probe alone on the board.",
@@ -215,20 +220,18 @@ class Claims(Tabular):
             rank1 = self._cells(self.changed[name].right) if name in self.changed else ["–", "–"]
             rows.append([name, *rank1, *self._cells(stayed)])
         return Table(
-            "Tolerant of small changes?",
-            ["change to the probe", "rank-1", "95% interval", "first in place", "95% interval"],
+            "Does recognition survive small changes?",
+            [
+                "change to the probe",
+                "rank-1",
+                "95% interval",
+                "first component in place",
+                "95% interval",
+            ],
             rows,
-            f"A network's first component is in place within {NEAR_PIXELS} pixels or, if it has no "
-            f"centroid, within {NEAR_SHARE:.0%}.\nAnother picture is the person's first model.",
-        )
-
-    def _findings(self) -> Table:
-        return Table(
-            "The claims",
-            ["claim", "holds", "evidence"],
-            [[f.claim, "yes" if f.holds else "no", f.evidence] for f in self.findings],
-            f"A difference counts if a sign test over people gives p < {SIGNIFICANT}, "
-            "so few people show few differences.",
+            f"A network's first component is in place if it moves at most {NEAR_PIXELS} pixels or, "
+            f"if it has no position, changes at most {NEAR_SHARE:.0%}.\n"
+            '"Another picture" is the first model of the same person.',
         )
 
 

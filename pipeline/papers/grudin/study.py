@@ -31,7 +31,7 @@ class Faces:
 class Study:
     """The comparisons. `people` numbers each model's person, and `truth` each probe's.
 
-    It ends with the probes that could not be used.
+    `truth` goes on past `probes`, with the people of the probes that could not be used.
     """
 
     transform: Transform
@@ -44,9 +44,10 @@ class Study:
         self, groups: list[str | None], left_out: list[str], skipped: list[Skipped]
     ) -> Claims:
         longest = max(faces.patterns.lengths.max() for faces in self.probes)
-        first, own = self._firsts(self.probes), np.unique(self.people, return_index=True)[1]
+        first = self._firsts(self.probes)
+        first_model = np.unique(self.people, return_index=True)[1][self.truth[: len(first)]]
         others = {name: self._firsts(self.probes, name) for name in self.probes[0].changed}
-        others["another picture"] = self._firsts(self.models)[own[self.truth[: len(first)]]]
+        others["another picture"] = self._firsts(self.models)[first_model]
         whole = self._part(lambda k, n: k < n)
         return Claims(
             transform=self.transform.name,

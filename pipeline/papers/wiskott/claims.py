@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from c40face.kernels.jets.equation1 import ALL
 from c40face.pipeline.evaluation.metrics import Rate
 from c40face.pipeline.papers.verdicts import Verdict, is_gain
 from c40face.pipeline.papers.wiskott.conditions import OFF_CENTRE, OWN_SIZES, SCENE
 from c40face.pipeline.papers.wiskott.shortlists import FIRST_PASSES, Costs
-from c40face.pipeline.papers.wiskott.variants import ELASTIC, LINKS
+from c40face.pipeline.papers.wiskott.variants import ELASTIC, LINKS, PATCH_SIZES
 
 SLIGHT = 0.03  # the paper takes a difference of up to this much for none
 EASY = 0.85  # the paper's easy groups of probes have more at P = 3, and its hard one less
-_PAPERS, _RIGID, _MODERATE, _LOOSE, _FREE = "phase/amplitude", 0, 2, 5, 6
+_PAPERS = "phase/amplitude"  # the row of the paper's own system
+_RIGID, _MODERATE, _LOOSE, _FREE = map(PATCH_SIZES.index, (1, 3, 6, ALL))  # cells of a row
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +69,8 @@ def _conclusions(plain: Outcomes) -> Iterator[Verdict]:
     yield plain.beats("a moderate constraint beats a rigid one", moderate, rigid, "P = 3 and 1")
     yield plain.beats("a moderate constraint beats none", moderate, free, "P = 3 and all")
     elastic = np.mean([mean[name] for name in ELASTIC], axis=0)
-    easy = np.array([moderate[plain.groups == g].mean() > EASY for g in np.unique(plain.groups)])
-    easy = easy[np.unique(plain.groups, return_inverse=True)[1]]
+    easy_groups = [g for g in set(plain.groups) if moderate[plain.groups == g].mean() > EASY]
+    easy = np.isin(plain.groups, easy_groups)
     if easy.any():
         claim, what = "on easy probes P = 3 is as good as elastic", f"{easy.sum():,} probes"
         yield _as_good(claim, moderate[easy], elastic[easy], what)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from c40face.pipeline.sources.frames import SIZE
 from c40face.pipeline.sources.opencv import opencv
@@ -12,8 +13,8 @@ CENTRE = (SIZE - 1) / 2
 HEAD = (46, 60)  # the half-width and half-height of the ellipse that clutter leaves alone
 FACE = (40, 54)  # the same about the face alone, with no wall left around it
 ASIDE = (10, 20)  # the least and the most pixels that a face is moved off the centre
-SIZES = 1.5  # as in the paper's database
-WAVELENGTH = 96
+SIZES = 1.5  # the largest face over the smallest, as in the paper's database
+WAVELENGTH = 96  # of a warp's ripple, in pixels
 _PIXELS = np.stack(np.meshgrid(np.arange(SIZE), np.arange(SIZE)), axis=-1).astype(np.float64)
 
 
@@ -75,13 +76,10 @@ def _surrounded(pixels: np.ndarray, behind: Any, centre: Any, oval: tuple[int, i
 
 def _heap(seed: int) -> np.ndarray:
     """Grey discs and bars."""
-    from PIL import Image, ImageDraw
-
     random = np.random.default_rng(seed)
     heap = Image.new("L", (SIZE, SIZE), 128)
     pen = ImageDraw.Draw(heap)
-    for x, y, width, height, grey in random.integers(
-        [-10, -10, 3, 3, 0], [SIZE, SIZE, 28, 28, 256], (160, 5)
-    ).tolist():
+    shapes = random.integers([-10, -10, 3, 3, 0], [SIZE, SIZE, 28, 28, 256], (160, 5))
+    for x, y, width, height, grey in shapes.tolist():
         (pen.ellipse if grey % 2 else pen.rectangle)((x, y, x + width, y + height), fill=grey)
     return np.asarray(heap, np.float64)

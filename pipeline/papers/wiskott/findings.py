@@ -6,7 +6,7 @@ from typing import Any
 
 from c40face.pipeline.dynamic_links.film import Film
 from c40face.pipeline.evaluation.metrics import Rate
-from c40face.pipeline.papers.verdicts import SIGNIFICANT, Verdict
+from c40face.pipeline.papers.verdicts import Verdict, claims_table
 from c40face.pipeline.papers.wiskott.claims import SLIGHT
 from c40face.pipeline.papers.wiskott.conditions import CLUTTER, CONDITIONS
 from c40face.pipeline.papers.wiskott.shortlists import FIRST_PASSES, Costs
@@ -37,8 +37,11 @@ PAPER_TABLE_4 = {
 PAPER_LINKS = {"11°": 92, "22°": 66, "expression": 85}  # by activity, on 111 people
 # Each table's title, and its rows' labels and names.
 _TABLES = {
-    "Table 1, average or maximum": {"average": "average", "maximum": "amplitude/amplitude"},
-    "Table 2, matching/recognition": {
+    "Table 1, a patch's average or its maximum": {
+        "average": "average",
+        "maximum": "amplitude/amplitude",
+    },
+    "Table 2, what matches/what scores": {
         name: name
         for name in ("amplitude/amplitude", "amplitude/phase", "phase/amplitude", "phase/phase")
     },
@@ -48,6 +51,12 @@ _TABLES = {
         "arbitrary model": "arbitrary model",
     },
 }
+_TERMS = (
+    f"One way is as good as another if it loses at most {100 * SLIGHT:.0f} points. Percentages are "
+    "rank-1 rates.",
+    "Each jet of a model seeks its match in a patch of P × P places of the probe: at P = 1 the "
+    "grid is rigid, and at P = all it is free.",
+)
 _PATCHES = [f"P = {name}" for name in PATCH_NAMES]
 
 
@@ -78,15 +87,15 @@ class Findings(Outcome):
         return self.conditions.get(CLUTTER, {})
 
     def tables(self) -> list[Table]:
-        tables = [_claims_table(self.findings)]
+        tables = [claims_table(self.findings, *_TERMS)]
         tables += [
             _table(f"{title}: {group}", rows, rates)
             for group, rates in self.rates.items()
             for title, rows in _TABLES.items()
         ]
         paper = [
-            [f"the paper, {pose}", *map(str, (*row[:2], "–", PAPER_LINKS[pose], *row[2:]))]
-            for pose, row in PAPER_TABLE_4.items()
+            [f"the paper, {pose}", *map(str, (elastic, bunch, "–", PAPER_LINKS[pose], *patches))]
+            for pose, (elastic, bunch, *patches) in PAPER_TABLE_4.items()
         ]
         tables.append(_table_4("Table 4, against the elastic systems", self.rates, paper))
         for name, rates in self.conditions.items():
@@ -164,16 +173,6 @@ def _shortlist_table(groups: Mapping[str, Rates], costs: Costs) -> Table:
     )
 
 
-def _claims_table(findings: Sequence[Verdict]) -> Table:
-    return Table(
-        "The claims",
-        ["claim", "holds", "evidence"],
-        [[found.claim, "yes" if found.holds else "no", found.evidence] for found in findings],
-        f"One way beats another if a sign test over people gives p < {SIGNIFICANT}, so few people "
-        f"show few differences.\nIt is as good if it loses at most {100 * SLIGHT:.0f} points.",
-    )
-
-
 def _error_table(errors: Mapping[str, Errors]) -> Table:
     rows = []
     for case, found in errors.items():
@@ -181,9 +180,6 @@ def _error_table(errors: Mapping[str, Errors]) -> Table:
         for name in (name for name in found if name not in ELASTIC):
             rows.append([f"{case}: {name}", *systems, *(f"{error:.1f}" for error in found[name])])
             systems = ["–", "–"]
-    note = (
-        "Equation 1 chooses among nodes 8 pixels apart, so even its best choices are about 3 off."
-    )
-    return Table(
-        "Error of the correspondences", ["mean, in pixels", *ELASTIC, *_PATCHES], rows, note
-    )
+    title = "How far the matched points are from the true ones"
+    note = "A patch's places are 8 pixels apart, so even the best choices are about 3 pixels off."
+    return Table(title, ["mean error, in pixels", *ELASTIC, *_PATCHES], rows, note)

@@ -37,13 +37,14 @@ def scores(rows: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 def costs(recogniser: Recogniser) -> Costs:
-    """As the kernels charge them, on the host node of the recogniser's board."""
+    """As the kernels charge them, on the I/O node of the recogniser's board."""
     board, models = recogniser.driver.machine.board, len(recogniser.gallery)
 
     def cycles(work: Work) -> int:
         return int(board.cycles(np.array(board.host), work)[0].sum())
 
     fine, lengths = _one_model(_FINE, _PATCH), _lengths(models)
+    # A shortlist of one needs no second pass.
     each = {
         name: [
             cycles(models * _one_model(_FAST, patch) + choosing(models, n) + (n > 1) * n * fine)

@@ -109,6 +109,26 @@ def test_each_fold_is_evaluated_against_the_rest(folder):
     assert len(c40face.evaluate(folder, folds=2, method="views,jets").results["jets"].probes) == 9
 
 
+def test_a_person_whose_other_images_are_unusable_is_missed_in_that_fold(folder):
+    entries = c40face.collect(folder)
+    blank = c40face.Entry(np.zeros((64, 64), np.uint8), "blank", "Cy")
+    result = c40face.evaluate([*entries[:7], blank], folds=2, method="jets")
+    assert [(rate.value, rate.trials) for rate in result.folds] == [(3 / 4, 4), (3 / 4, 4)]
+    assert result.enrolled.all() and [image.probe for image in result.skipped] == ["blank"]
+
+
+def test_folds_take_no_rate(folder):
+    with pytest.raises(c40face.UsageError, match="rate"):
+        c40face.evaluate(folder, folds=2, rate=1)
+
+
+def test_written_scores_read_back_to_the_bit():
+    random = np.random.default_rng(0)
+    scores = (random.normal(size=(2, 500)) * 10.0 ** random.integers(-30, 30, 500)).astype("f4")
+    lines = c40face.Evaluation.of(scores, range(500), ["0", "1"]).scores_csv().splitlines()
+    assert (np.array([line.split(",")[3:] for line in lines[1:]], "f4") == scores).all()
+
+
 def test_an_evaluation_takes_plain_names():
     result = c40face.Evaluation.of([[2, 1], [2, 1], [0, 3]], ["a", "b"], np.array(["a", "b", "c"]))
     assert (result.rank1, result.to_json()["strangers"]) == (0.5, 1)

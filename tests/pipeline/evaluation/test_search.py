@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -70,6 +71,27 @@ def test_if_no_board_passes_it_says_what_stands_in_the_way(goal, cause, tmp_path
     assert re.search(f"(?s)No board.*{cause}", found.verdict)
 
 
+def test_a_large_board_is_ruled_out_by_a_short_stream():
+    found = c40face.sweep(None, GALLERY, PROBES, method="jets", rate=200, deadline="25ms")
+    assert found.smallest is None and max(len(trial.board) for trial in found.trials) > 100
+    assert {trial.timing.probes for trial in found.trials} == {32}
+
+
+def test_a_poor_estimate_does_not_make_the_search_creep(monkeypatch):
+    tried = []
+
+    def attempt(nodes, *_):
+        """Every board that passes looks as if it only just did."""
+        tried.append(nodes)
+        fails = nodes < 100
+        return Mock(board=range(nodes), passes=not fails, excess=1 + fails, least_growth=1)
+
+    search = Search(None, None, (1, 1), {}, None)
+    monkeypatch.setattr(search, "_attempt", attempt)
+    assert 100 <= search._fewest(Design(), 500) <= 102
+    assert len(tried) < 25
+
+
 def test_aligning_holds_up_no_other_probe_for_long():
     found = c40face.sweep(None, GALLERY, PROBES[:3], rate=2, deadline=3)
     assert found.smallest and len(found.smallest.board) < 20
@@ -129,6 +151,11 @@ def test_advice_holds_when_it_is_followed():
         gain = before.probe_seconds / timing(board, method="jets").probe_seconds
         assert advised[action].speedup == pytest.approx(gain, rel=0.05)
     assert advised["use C40-60 chips"].speedup == pytest.approx(1.2, rel=0.01)
+
+
+def test_advice_parts_a_pipeline_as_the_search_does():
+    tried = c40face.advise(timing("ring:8"), GALLERY, PROBES).tried
+    assert any(re.match("put align on .*describe on .*match on", r.action) for r in tried)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from c40face.errors import InputError, UsageError
-from c40face.pipeline import gallery as module
-from c40face.pipeline.gallery import Gallery, Record, is_gallery, writing
+from c40face.pipeline.gallery import Gallery, Record, contents, is_gallery, writing
 from c40face.pipeline.sources.frames import Frames
 from c40face.pipeline.sources.images import decode
 from c40face.pipeline.upkeep import list_people, remove_people
@@ -31,7 +30,7 @@ ALL = list(range(11))
 @pytest.fixture(autouse=True, scope="module")
 def _small_chunks():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(module, "CHUNK", 3)
+        patch.setattr(contents, "CHUNK", 3)
         yield
 
 
@@ -189,7 +188,7 @@ def test_a_large_file_is_checked_as_it_is_read(path, monkeypatch):
     path.write_bytes(path.read_bytes().replace(FEATURES[9].tobytes(), FEATURES[8].tobytes()))
     with pytest.raises(InputError, match="checksum"):
         Gallery.open(path)
-    monkeypatch.setattr(module, "CHECKED_AT_ONCE", 0)
+    monkeypatch.setattr(contents, "CHECKED_AT_ONCE", 0)
     chunks = Gallery.open(path).features("key")
     with pytest.raises(InputError, match="checksum"):
         list(chunks)

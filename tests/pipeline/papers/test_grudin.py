@@ -15,7 +15,8 @@ from c40face.pipeline.papers.grudin import experiments
 from c40face.pipeline.papers.grudin.baselines import local_statistics, winner_takes_all
 from c40face.pipeline.papers.grudin.claims import Attempt
 from c40face.pipeline.recogniser import Recogniser
-from c40face.run.multistage_figures import experiment_figures, face_figures
+from c40face.run.figures.grudin import experiment_figures
+from c40face.run.multistage_figures import face_figures
 
 
 @pytest.fixture(scope="module")

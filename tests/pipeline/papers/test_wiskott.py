@@ -151,7 +151,7 @@ def test_a_claim_needs_enough_people_and_not_just_probes(people, holds):
 
 def test_the_claims_come_first_and_dynamic_links_join_table_4(findings):
     tables = {table.title: table for table in findings.tables()}
-    assert next(iter(tables)) == "The claims" and len(findings.findings) >= 14
+    assert next(iter(tables)) == "The paper's claims" and len(findings.findings) >= 14
     table = tables["Table 4, against the elastic systems"]
     column = list(table.columns).index("links by activity")
     assert [row[column] for row in table.rows[-3:]] == ["92", "66", "85"]

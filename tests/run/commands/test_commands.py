@@ -34,6 +34,15 @@ def test_every_help_has_an_example():
         assert "c40face " in command.get_help(click.Context(command)).split("Example")[1]
 
 
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_explains_every_option_and_only_the_terms_that_it_uses(name):
+    command = cli.get_command(None, name)
+    page, _, terms = command.get_help(click.Context(command)).partition("\nTerms:\n")
+    for option in (p for p in command.params if isinstance(p, click.Option)):
+        assert option.help and f" {option.opts[-1]} " in page.replace("\n", " ")
+    assert ("  probe " in terms) == (" probe" in page)
+
+
 def test_evaluate_prints_rates_and_times_and_writes_its_files(heads, tmp_path):
     files = {name: tmp_path / name for name in ("timing", "trace", "report", "scores")}
     sets = "--gallery", heads / "gallery.csv", "--probes", heads / "probes.csv"
@@ -139,12 +148,15 @@ def test_appending_under_another_method_equals_enrolling_at_once(heads, gallery,
     assert stored.timing.setup_seconds < fresh.timing.setup_seconds / 5  # the features were ready
 
 
-def test_verify(heads, gallery):
-    probe = heads / "head-004/expression.png"
-    assert result("verify", probe, heads / "head-004/frontal.png")["same"]
+def test_verify(heads, gallery, tmp_path):
+    probe, page = heads / "head-004/expression.png", tmp_path / "page.html"
+    assert result("verify", probe, heads / "head-004/frontal.png", "--report", page)["same"]
+    assert page.read_text().count("</figure>") == 1
     assert not result("verify", probe, heads / "head-001/frontal.png")["same"]
-    assert result("verify", probe, gallery, "--person", "head-004", ranks=2)["same"]
-    assert not result("verify", probe, gallery, "--person", "head-004", "--threshold", 9)["same"]
+    claim = "verify", probe, gallery, "--person", "head-004"
+    assert result(*claim, "--report", page.with_stem("claim"), ranks=2)["same"]
+    assert page.with_stem("claim").read_text().count("</figure>") == 1
+    assert not result(*claim, "--threshold", 9)["same"]
     assert "head-004" in c40face("verify", probe, gallery, "--person", "head-04", status=1).stderr
 
 
@@ -223,7 +235,7 @@ def test_features(heads, tmp_path):
 
 @pytest.mark.parametrize(("method", "heading"), [("jets", "Figure 2"), ("multistage", "ompact")])
 def test_experiments(heads, tmp_path, method, heading):
-    sets = "--gallery", heads / "gallery.csv", "--probes", heads / "probes.csv"
+    sets = "--gallery", heads / "gallery.csv", "--probes", *sorted(heads.glob("*/turned-22.png"))
     command = "experiments", *sets, "--method", method, "--board", "ring:3"
     found = result(*command, "--report", tmp_path / "e.html", ranks=2)
     assert found == result(*command)

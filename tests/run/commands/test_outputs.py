@@ -16,7 +16,7 @@ from c40face import outputs
 from c40face.errors import InputError, UsageError
 from c40face.pipeline import heads as rendered
 from c40face.pipeline.sources.lists import write_list
-from c40face.run.commands import options
+from c40face.run.commands.guard import Output
 from c40face.run.figures import Figure, plotting
 from c40face.run.main import COMMANDS, cli
 from support import BIN, c40face
@@ -105,7 +105,7 @@ def test_every_command_with_an_output_option_asks_the_guard(monkeypatch):
     monkeypatch.setattr(outputs, "guard", stop)
     tops = [cli.get_command(None, name) for name in COMMANDS]
     commands = [c for top in tops for c in getattr(top, "commands", {"": top}).values()]
-    writers = [c for c in commands if any(isinstance(p.type, options.Output) for p in c.params)]
+    writers = [c for c in commands if any(isinstance(p.type, Output) for p in c.params)]
     assert len(writers) >= 10
     for command in writers:
         with click.Context(command) as context, pytest.raises(UsageError, match="asked"):

@@ -134,7 +134,7 @@ def test_the_board_shows_the_moment_in_the_timelines_colours(opened):
     assert [viewer.colour(node, "fill") for node in nodes] == ["#ffffff", COLOURS[MARKUP]]
     expect(viewer("[name=state]")).to_contain_text("1 of 2 nodes, 0 of 1 link")
     viewer("[name=load]").click()
-    expect(viewer("[name=state]")).to_have_text("Load during the probes")
+    expect(viewer("[name=state]")).to_have_text("How busy each node and link is during the probes")
 
 
 def test_it_zooms_about_the_pointer_and_pans(opened):

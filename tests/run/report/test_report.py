@@ -1,6 +1,7 @@
 import base64
 import json
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import matplotlib
@@ -84,8 +85,15 @@ def test_the_answer_leads_and_the_shares_of_the_probes_leave_set_up_out(tmp_path
     text = " ".join(Page(tmp_path / "r.html").text.split())
     assert text.index("Take four.") < text.index(timing.verdict)
     assert re.search(r"Probes .*? convolve 25.0%match 75.0% Set-up .*? convolve 100.0%", text)
-    assert f"to {duration(timing.other_code.latency_seconds)} in compiled C" in text
+    assert f"{duration(timing.other_code.latency_seconds)} in compiled C" in text
     assert all(table.title in text for table in timing.tables())
+
+
+def test_only_a_recognisers_stages_are_explained(tmp_path):
+    timing = two_stages()
+    for options in ({}, {"method": "jets"}):
+        write_report(tmp_path / "r.html", "Title", timing=replace(timing, options=options))
+        assert ("Gabor wavelets are applied" in Page(tmp_path / "r.html").text) == bool(options)
 
 
 def test_a_run_with_no_probes_is_not_said_to_have_any(tmp_path):

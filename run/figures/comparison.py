@@ -24,7 +24,7 @@ def _drawn(comparison: Comparison, kind: str, narrow: bool) -> Figure:
     figures: dict[str, tuple[list[Any], Callable[[float], str]]] = {
         "Rank-1": ([r.rank1 and r.rank1.value for r in rows], "{:.1%}".format),
         "Probes a second": ([r.probes_per_second for r in rows], per_second),
-        "Latency": ([r.latency_seconds for r in rows], duration),
+        "Latency of one image": ([r.latency_seconds for r in rows], duration),
         "Emulated time": ([None if r.probes else r.seconds for r in rows], duration),
     }
     shown = {title: f for title, f in figures.items() if any(v is not None for v in f[0])}

@@ -7,10 +7,9 @@ import pytest
 
 import c40face
 from c40face.pipeline.views.explanation import best_view
-from c40face.run import graph_figures, jet_figures
-from c40face.run.figures import Figure
+from c40face.run.figures import Figure, jets
 
-EIGENFACES = f"{Path(__file__).parents[2]}/docs/examples/eigenfaces.py:Eigenfaces"
+EIGENFACES = f"{Path(__file__).parents[3]}/docs/examples/eigenfaces.py:Eigenfaces"
 
 
 @pytest.fixture
@@ -37,7 +36,7 @@ def test_each_method_draws_its_match_with_the_score_or_unknown(heads, method, pl
     images = [heads / "head-002/expression.png", c40face.heads.render(900).pixels]
     scores = [answer.matches[0].score for answer in recogniser.identify(images).results]
     matches = c40face.explain_matches(recogniser, images, threshold=sum(scores) / 2)
-    graph_figures.matches_figure(matches)
+    c40face.matches_figure(matches)
     titles = [cell.get_suptitle() for cell in plots[0].subfigs]
     assert titles == [f"head-002: {scores[0]:.4f}", f"unknown: {scores[1]:.4f}"]
     for match in matches:
@@ -47,7 +46,7 @@ def test_each_method_draws_its_match_with_the_score_or_unknown(heads, method, pl
 
 def test_a_jet_is_drawn_along_the_stripes_that_it_sees(plots):
     upright = np.tile(128 + 100 * np.cos(np.arange(128) * np.pi / 4), (128, 1)).astype(np.uint8)
-    jet_figures.feature_figures(c40face.features([upright], method="jets", frame="whole"))
+    jets.feature_figures(c40face.features([upright], method="jets", frame="whole"))
     strokes = np.array(plots[0].axes[0].collections[0].get_segments())
     across, down = abs(strokes[:, 1] - strokes[:, 0]).sum(axis=0)
     assert len(strokes) == 800 and down > 10 * across

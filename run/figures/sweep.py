@@ -12,6 +12,7 @@ from c40face.run.figures import INK, MUTED, Figure, panels
 from c40face.tables import duration
 
 _PASSES = "#169c78"
+_TRIED = "The boards tried; green ones pass. Dashed lines are limits, and bars end at 3× those."
 
 
 def sweep_figure(sweep: Sweep | Sizing, kind: str = "png") -> Figure:
@@ -29,14 +30,15 @@ def _searched(sizing: Sizing, kind: str, narrow: bool) -> Figure:
     with panels([3, 2], labels, narrow) as (plot, (latency, load)):
         for axes, values, limit in ((latency, longest, sizing.deadline), (load, loads, 1)):
             axes.barh(range(len(trials)), values, color=colours)
+            axes.locator_params(axis="x", nbins=4)
             if limit:
                 axes.axvline(limit, color=INK, linestyle="--", linewidth=1)
                 axes.set_xlim(0, min(axes.get_xlim()[1], 3 * limit))
         latency.set_title("Longest latency")
         latency.xaxis.set_major_formatter(lambda x, _: duration(x) if x else "0")
-        load.set_title("Load")
+        load.set_title("Load: 100% just keeps up")
         load.xaxis.set_major_formatter("{x:.0%}")
-        return Figure.of("The boards that were tried. Those in green pass.", plot, kind)
+        return Figure.of(_TRIED, plot, kind)
 
 
 def _drawn(sweep: Sweep, kind: str, narrow: bool) -> Figure:
@@ -57,7 +59,7 @@ def _drawn(sweep: Sweep, kind: str, narrow: bool) -> Figure:
         bars, marks = time.get_legend_handles_labels()[0], speedup.get_legend_handles_labels()[0]
         plot.legend(handles=bars + marks, loc="outside lower center", ncols=3 if narrow else 9)
         baseline = sweep.baseline.board.name
-        return Figure.of(f"Each board and stage, against {baseline}", plot, kind)
+        return Figure.of(f"Each board's time by stage, and its gain over {baseline}.", plot, kind)
 
 
 def _times(axes: Any, sweep: Sweep, colours: dict[str, str]) -> None:

@@ -1,9 +1,11 @@
 """Pictures for reports and notebooks, and the one style in which plots are drawn.
 
-with plotting() as plot:
-    axes = plot.subplots()
-    axes.plot(nodes, seconds)
-    return Figure.of("Time by nodes", plot)
+Each module here draws one kind of result, like this:
+
+    with plotting() as plot:
+        axes = plot.subplots()
+        axes.plot(nodes, seconds)
+        return Figure.of("Time by nodes", plot)
 """
 
 import base64
@@ -17,20 +19,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from c40face.errors import UsageError
 from c40face.files import replacing
+from c40face.pipeline.evaluation.metrics import Rate
 from c40face.tables import printable
 
 INK, MUTED, GRID = "#1c2530", "#5d6b7a", "#e3e8ee"
 COLOURS = ("#2a6fb0", "#e08a1e", "#2f9e77", "#c8453c", "#8062b8", "#8c6d4f", "#d06aa8", "#5d6b7a")
 
+SIGNATURE = "c40face figure"  # by which a later run knows that it may write over the file
+DOTS_AN_INCH = 144
+
 _PIXELS = 96  # of a page, to an inch
 _DRAWING = threading.RLock()  # matplotlib has one style for the whole process
-# The signature by which a later run knows that it may write over the file.
-_METADATA = {
-    "png": {"Software": "c40face figure"},
-    "svg": {"Creator": "c40face figure", "Date": None},
-}
+_METADATA = {"png": {"Software": SIGNATURE}, "svg": {"Creator": SIGNATURE, "Date": None}}
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name such as $x$ is text
     "font.size": 9.5,
@@ -46,7 +50,7 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.8,
     "lines.markersize": 4.5,
     "image.cmap": "gray",
-    "savefig.dpi": 144,
+    "savefig.dpi": DOTS_AN_INCH,
     "svg.hashsalt": "c40face",
     **dict.fromkeys(["text.color", "axes.labelcolor"], INK),
     **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], MUTED),
@@ -70,17 +74,26 @@ def plotting(width: float = 7.5, height: float = 4.0) -> Iterator[Any]:
 
 @contextmanager
 def panels(widths: Sequence[float], labels: Sequence[str], narrow: bool) -> Iterator[Any]:
-    """A figure, and axes with a row for each label: abreast or, if `narrow`, one above the next."""
+    """A figure, and bar charts with a row for each label: side by side, or stacked if `narrow`."""
     count, height = len(widths), 0.75 + 0.3 * len(labels)
     size = (3.9, 0.7 + count * height) if narrow else (min(11.0, 2.5 + 3 * count), 0.7 + height)
     with plotting(*size) as plot:
         layout = {"nrows": count} if narrow else {"ncols": count, "width_ratios": widths}
         row = plot.subplots(sharey=True, squeeze=False, **layout).ravel()
-        most = 24 if narrow else 40
-        names = [name if len(name) <= most else f"…{name[1 - most :]}" for name in labels]
-        row[0].set_yticks(range(len(labels)), map(printable, names))
+        names = [shortened(label, 24 if narrow else 40) for label in labels]
+        row[0].set_yticks(range(len(labels)), names)
         row[0].set_ylim(len(labels) - 0.5, -0.5)
         yield plot, row
+
+
+def shortened(name: str, most: int) -> str:
+    """A user's name as a label of at `most` so many letters. It keeps the end, as of a path."""
+    return printable(name if len(name) <= most else f"…{name[1 - most :]}")
+
+
+def percentages(rates: Sequence[Rate]) -> np.ndarray:
+    """The values of `rates`, and the low and high ends of their intervals: (3, rates)."""
+    return 100 * np.reshape([(rate.value, rate.low, rate.high) for rate in rates], (-1, 3)).T
 
 
 def plain_ticks(axis: Any, label: Any = "{x:g}") -> None:

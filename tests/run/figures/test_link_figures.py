@@ -6,7 +6,7 @@ import c40face
 from c40face.pipeline import heads
 from c40face.pipeline.dynamic_links.film import film
 from c40face.pipeline.recogniser.results import Example
-from c40face.run.link_figures import film_figure
+from c40face.run.figures.film import film_figure
 
 GALLERY, PROBES = heads.database(4, poses=("expression",))
 

@@ -7,12 +7,19 @@ import numpy as np
 
 from c40face.pipeline.evaluation import Evaluation
 from c40face.pipeline.evaluation.metrics import TradeOff, blocks
-from c40face.run.figures import COLOURS, MUTED, Figure, plain_ticks, plotting
-from c40face.tables import printable
+from c40face.run.figures import (
+    COLOURS,
+    MUTED,
+    Figure,
+    percentages,
+    plain_ticks,
+    plotting,
+    shortened,
+)
 
 FaceOf = Callable[[int], np.ndarray]
 
-_SIZE = 4.6, 3.1  # inches: two abreast on a desk, and legible on a phone
+_SIZE = 4.6, 3.1  # inches: two fit side by side on a monitor, and one on a phone
 _CONFUSIONS = 8
 _NAME_WIDTH = 14
 
@@ -41,7 +48,7 @@ def _percent(value: float, _: object) -> str:
 
 
 def _rank_curve(evaluation: Evaluation) -> Figure:
-    value, low, high = np.array([(r.value, r.low, r.high) for r in evaluation.rank_curve]).T
+    value, low, high = percentages(evaluation.rank_curve) / 100
     ranks = np.arange(1, len(value) + 1)
     with plotting(*_SIZE) as plot:
         axes = plot.subplots()
@@ -50,7 +57,9 @@ def _rank_curve(evaluation: Evaluation) -> Figure:
         axes.set(xlabel="rank k", ylabel="right person among the best k", ylim=(None, 1))
         axes.xaxis.get_major_locator().set_params(integer=True)
         plain_ticks(axes.yaxis, _percent)
-        return Figure.of("The rank curve, with its 95% interval.", plot)
+        return Figure.of(
+            "How often the right person is among the best k, with a 95% interval.", plot
+        )
 
 
 def _draw_trade_off(axes: Any, curve: TradeOff) -> None:
@@ -71,7 +80,7 @@ def _roc(curve: TradeOff) -> Figure:
         axes = plot.subplots()
         _draw_trade_off(axes, curve)
         axes.set(title="ROC", xlabel="false accepts", ylabel="true accepts")
-        return Figure.of("Each probe against each person, as the threshold varies.", plot)
+        return Figure.of("Verifying each probe against each person, as the threshold varies.", plot)
 
 
 def _det(curve: TradeOff) -> Figure:
@@ -85,11 +94,12 @@ def _det(curve: TradeOff) -> Figure:
         det.plot([least[1], 1], [least[1], 1], ":", color=MUTED, linewidth=1)
         det.plot(max(equal, least[0]), max(equal, least[1]), "o", color=COLOURS[1], clip_on=False)
         det.set(xscale="log", yscale="log", xlim=(least[0], 1), ylim=(least[1], 1))
-        det.set(title=f"DET: equal error {equal:.1%}", xlabel="false accepts")
-        det.set(ylabel="false rejects")
+        det.set_title(f"DET: the equal error rate is {equal:.1%}")
+        det.set(xlabel="false accepts", ylabel="false rejects")
         plain_ticks(det.xaxis, _percent)
         plain_ticks(det.yaxis, _percent)
-        return Figure.of("The two errors. A rate of zero is drawn on the axis.", plot)
+        caption = "The two errors of verifying, as the threshold varies. Zero lies on the axis."
+        return Figure.of(caption, plot)
 
 
 def _open_set(curve: TradeOff) -> Figure:
@@ -97,7 +107,7 @@ def _open_set(curve: TradeOff) -> Figure:
         axes = plot.subplots()
         _draw_trade_off(axes, curve)
         axes.set(xlabel="strangers named", ylabel="enrolled people named rightly")
-        return Figure.of("Open-set identification, as the threshold varies.", plot)
+        return Figure.of("Naming people with strangers among them, as the threshold varies.", plot)
 
 
 def _distributions(evaluation: Evaluation) -> Figure:
@@ -141,7 +151,6 @@ def _confusions(evaluation: Evaluation, face_of_probe: FaceOf, face_of_person: F
 
 
 def _face(axes: Any, pixels: np.ndarray, name: str, score: float = -np.inf) -> None:
-    name = printable(name)
-    label = name if len(name) <= _NAME_WIDTH else f"{name[: _NAME_WIDTH - 1]}…"
+    label = shortened(name, _NAME_WIDTH)
     axes.imshow(pixels, vmin=0, vmax=255)
     axes.set_xlabel(f"{label}\n{score:.4f}" if score > -np.inf else label, fontsize=8.5)

@@ -7,22 +7,24 @@ import numpy as np
 from c40face.kernels.jets.wavelets import ANGLES, COEFFICIENTS, ORIENTATIONS, SCALES
 from c40face.pipeline.recogniser.export import Features
 from c40face.run.figures import Figure, plotting
-from c40face.run.graph_figures import NET, face
+from c40face.run.figures.faces import NET, draw_face
 
 MOST_FACES = 6
 _REACH = 3.6  # pixels each way of the longest stroke
+_CAPTION = (
+    "Left: the directions of the edges that each jet finds, as a stroke for each of its 8 "
+    "orientations. Right: each jet's 40 amplitudes"
+)
 
 
 def feature_figures(features: Features) -> list[Figure]:
     """A figure for each of the first images. Features that are no jets are drawn as they are."""
     arrays, made = features.arrays, []
-    for row, (name, pixels) in enumerate(
-        zip(arrays["names"], arrays["frames"][:MOST_FACES], strict=False)
-    ):
+    for row, pixels in enumerate(arrays["frames"][:MOST_FACES]):
         with plotting(5.2, 3.2) as plot:
             left, right = plot.subplots(1, 2, width_ratios=[2, 1])
             jets = _jets(features, row)
-            face(left, pixels * (1 if jets is None else 0.6), str(name))
+            draw_face(left, pixels * (1 if jets is None else 0.6), str(arrays["names"][row]))
             if jets is None:
                 values = arrays["features"][row]
                 _values(right, values.reshape(len(values) if values.ndim > 1 else 1, -1))
@@ -31,8 +33,7 @@ def feature_figures(features: Features) -> list[Figure]:
             _strokes(left, *jets)
             _values(right, jets[1].T)
             right.set(xlabel="jet", ylabel="wavelet, from fine to coarse")
-            caption = "A stroke for each of a jet's 8 orientations, along the edges that it answers"
-            made.append(Figure.of(f"{caption} to; and each jet's 40 amplitudes", plot))
+            made.append(Figure.of(_CAPTION, plot))
     return made
 
 

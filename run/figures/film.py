@@ -14,11 +14,11 @@ from c40face.pipeline.dynamic_links.film import EVERY, Film
 from c40face.pipeline.graphs.grids import IMAGE_X, IMAGE_Y, SPACING
 from c40face.pipeline.sources.frames import SIZE
 from c40face.run.figures import COLOURS, GRID, INK, MUTED, Figure
-from c40face.run.graph_figures import NET
+from c40face.run.figures.faces import NET
 from c40face.tables import printable
 
 PICTURES_A_SECOND = 15
-RIVALS = 24  # whose r is drawn beside the winner's
+RIVALS = 24  # models whose standing r is drawn beside the winner's
 BLOB, ATTENTION = "#ff3b1d", "#3fa9ff"
 _PITCH, _WIDTH, _HEIGHT = 140, 548, 232  # of the panels and of the whole, in a frame's pixels
 _TOP, _CHART_TOP, _CHART_LEFT, _CHART_HEIGHT = 12, 162, 18, 54
@@ -42,22 +42,7 @@ class Moving(Figure):
 
 def film_figure(film: Film) -> Figure:
     """The blobs on the probe and the models, the winner's links, and each model's r."""
-    count = len(film.blob)
     name = f"film{hashlib.sha256(film.blob.tobytes()).hexdigest()[:8]}"
-    # With reduced motion, or in print, the film stands at its last picture.
-    plays = f"{count / PICTURES_A_SECOND:.2f}s infinite"
-    frames = [
-        f"@keyframes {name}-roll {{ from {{ transform: none }} }}",
-        f"#{name} .roll {{ transform: translateX(calc({1 - count} * var(--picture))) }}",
-        f"#{name} .later {{ visibility: hidden }}",
-    ]
-    moves = [f"#{name} .roll {{ animation: {name}-roll steps({count}, jump-none) {plays} }}"]
-    for i, (first, last) in enumerate(zip(film.changes, [*film.changes[1:], count], strict=True)):
-        stops = {0.0: "hidden", first / count: "visible", last / count: "hidden"}
-        keys = " ".join(f"{t:.3%} {{ visibility: {seen} }}" for t, seen in stops.items())
-        frames.append(f"@keyframes {name}-{i} {{ {keys} }}")
-        moves.append(f"#{name} .change{i} {{ animation: {name}-{i} step-end {plays} }}")
-
     corner, end = film.winner.nodes[0, 0], film.winner.nodes[-1, -1]
     framed = (
         np.array([IMAGE_X[[0, -1]], IMAGE_Y[[0, -1]]]).T + np.array([[-1], [1]]) * FRAME * SPACING
@@ -78,16 +63,33 @@ def film_figure(film: Film) -> Figure:
         f'<svg x="{i * _PITCH}" y="{_TOP}" width="{SIZE}" height="{SIZE}">{content}</svg>'
         for i, (title, content) in enumerate(panels.items())
     ]
-    style = "".join(frames) + "@media screen and (prefers-reduced-motion: no-preference) {"
     svg = (
         f'<svg xmlns="http://www.w3.org/2000/svg" id="{name}" viewBox="0 0 {_WIDTH} {_HEIGHT}" '
         f'role="img" font-family="system-ui, sans-serif" font-size="7" fill="{INK}">'
-        f"<style>{style}{''.join(moves)}}}</style>{''.join(parts)}{_chart(film)}</svg>"
+        f"<style>{_animation(film, name)}</style>{''.join(parts)}{_chart(film)}</svg>"
     )
-    caption = (
-        f"Dynamic links on {film.probe.name}. {film.winner.name} wins, and then runs on alone."
-    )
+    caption = f"Dynamic link matching of {film.probe.name}: {film.winner.name} wins the race."
     return Moving(printable(caption), svg, 11)
+
+
+def _animation(film: Film, name: str) -> str:
+    """The style sheet that plays the SVG whose id is `name`."""
+    count = len(film.blob)
+    # With reduced motion, or in print, the film stands at its last picture.
+    plays = f"{count / PICTURES_A_SECOND:.2f}s infinite"
+    frames = [
+        f"@keyframes {name}-roll {{ from {{ transform: none }} }}",
+        f"#{name} .roll {{ transform: translateX(calc({1 - count} * var(--picture))) }}",
+        f"#{name} .later {{ visibility: hidden }}",
+    ]
+    moves = [f"#{name} .roll {{ animation: {name}-roll steps({count}, jump-none) {plays} }}"]
+    for i, (first, last) in enumerate(zip(film.changes, [*film.changes[1:], count], strict=True)):
+        stops = {0.0: "hidden", first / count: "visible", last / count: "hidden"}
+        keys = " ".join(f"{t:.3%} {{ visibility: {seen} }}" for t, seen in stops.items())
+        frames.append(f"@keyframes {name}-{i} {{ {keys} }}")
+        moves.append(f"#{name} .change{i} {{ animation: {name}-{i} step-end {plays} }}")
+    if_wanted = "@media screen and (prefers-reduced-motion: no-preference)"
+    return f"{''.join(frames)}{if_wanted} {{{''.join(moves)}}}"
 
 
 def _image(pixels: np.ndarray, attributes: str) -> str:
@@ -160,7 +162,7 @@ def _chart(film: Film) -> str:
         for picture, text in marks.items()
     )
     return (
-        f"<text y=\"{_CHART_TOP - 7}\">The race: each model's r, and the winner's in blue. "
+        f"<text y=\"{_CHART_TOP - 7}\">The race: each model's standing r, the winner's in blue. "
         f"A model drops out at 0.5. The race ends at step {film.steps:,}.</text>"
         f'<g transform="translate({_CHART_LEFT} {_CHART_TOP})" fill="{MUTED}">{labels}'
         f'<g text-anchor="end"><text x="-4" y="2">1</text><text x="-4" y="{_CHART_HEIGHT + 2}">0.5'

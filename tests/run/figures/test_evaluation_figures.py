@@ -5,7 +5,7 @@ import pytest
 
 from c40face.pipeline.evaluation import Evaluation
 from c40face.pipeline.sources.entry import Entry
-from c40face.run.evaluation_figures import figures
+from c40face.run.figures.evaluation import figures
 
 PEOPLE = ["$\\bad{$", "<script>", "\x1b[2J" + "long" * 20]
 FACE = np.eye(128, dtype=np.uint8)
