@@ -4,18 +4,21 @@ import json
 import random
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from goals import timed_identify
-from measure import process
+from measure import fastest, process
 from PIL import Image
 
 import c40face
 from c40face.pipeline import heads
+from c40face.pipeline.gallery import Gallery, new_file
 from c40face.pipeline.multistage.transforms import TRANSFORMS
 from c40face.pipeline.recogniser import methods
+from c40face.pipeline.sources.frames import SIZE
 from c40face.tables import Table, duration
 from faults import KINDS, strike
 from support import BIN
@@ -28,112 +31,137 @@ def megabytes(size):
 
 
 def galleries(work):
-    """Time and memory against the size of the gallery."""
-    rows, probes = [], work.probe_list(32)
+    """Time and memory by the gallery's size. The largest is ten copies of the one before."""
+    rows, probes, path = [], work.probe_list(32), work.scratch / "survey.gallery"
     for method in MAIN:
+        c40face.enroll(work.gallery(2), path, method=method, frame="whole", replace=True)  # warm up
         for count in (10, 1000, 10_000, 100_000):
-            work.gallery(count)
-            start = time.perf_counter()
-            path = work.gallery_file(count, method)
-            enrolling = time.perf_counter() - start
-            one, two = (
-                timed_identify(work, ranks, path, probes, method, 1 + (count < 1e5))
-                for ranks in (1, 2)
-            )
-            features = count * methods.choose(method, {}).feature_type().itemsize
-            times = (
-                enrolling,
-                one["loading"],
-                one["seconds"] / 32,
-                one["seconds"] / 32 / count,
-                two["seconds"] / 32,
-            )
-            sizes = path.stat().st_size, features, one["bytes"], two["bytes"]
-            rows.append([method, f"{count:,}", *map(duration, times), *map(megabytes, sizes)])
+            if count < 100_000:
+                enrol = partial(c40face.enroll, work.gallery(count), path, replace=True)
+                enrolling = duration(_once(partial(enrol, method=method, frame="whole")))
+            else:
+                enrolling = "–"
+                _multiply(path, 10)
+            run = timed_identify(work, 1, path, probes, method, 2)
+            features = path.stat().st_size - count * SIZE**2  # all else in the file is small
+            times = map(duration, (run["loading"], run["seconds"] / 32))
+            sizes = map(megabytes, (path.stat().st_size, features, run["bytes"]))
+            rows.append([method, f"{count:,}", enrolling, *times, *sizes])
             print(*rows[-1], file=sys.stderr)
-            path.unlink()
-    columns = ["method", "models", "enrol", "load", "a probe", "per model", "a probe, 2 ranks"]
-    yield Table("Galleries", [*columns, "file", "features", "memory", "both of 2 ranks"], rows)
+        path.unlink()
+    columns = ["method", "models", "enrol", "load", "a probe", "file", "features", "peak memory"]
+    yield Table("Galleries", columns, rows)
+
+
+def _multiply(path, copies):
+    """Rewrite a gallery file with so many copies of each model, each under another name."""
+    with Gallery.open(path) as gallery, new_file(path, gallery.framing, gallery.settings) as writer:
+        for copy in range(copies):
+            records = (r._replace(person=f"{r.person}, {copy}") for r in gallery.records)
+            for frames in gallery.frames():
+                writer.add(list(islice(records, frames.count)), frames)
+            for key in gallery.cache_keys:
+                for features in gallery.features(key):
+                    writer.add_features(key, features)
 
 
 def memory(work):
     """Peak memory against the number of probes."""
     rows = []
     for method in MAIN:
+        gallery = work.gallery_file(102, method)
         runs = (
-            timed_identify(work, 1, work.gallery_file(102, method), work.probe_list(n), method, 1)
-            for n in (1000, 10_000)
+            timed_identify(work, 1, gallery, work.probe_list(n), method, 1) for n in (500, 5000)
         )
         rows.append([method, *(megabytes(run["bytes"]) for run in runs)])
-    yield Table("Peak memory", ["method", "1,000 probes", "10,000 probes"], rows)
+    yield Table("Peak memory", ["method", "500 probes", "5,000 probes"], rows)
 
 
 def commands(work):
-    """Whole processes, and the Python call beside them, for every method and command."""
+    """Every method and every command, as single runs of one process."""
+    _command("doctor", "--compile")
+    for survey in (_identifying, _growing):
+        yield (table := survey(work))
+        print(table, flush=True)  # the caller prints only the last
+    yield _others(work)
 
-    def timed(words, call):
-        call()
-        command = BIN / "c40face", *words
-        times = process(*command)[0], process(*work.launch(2), *command)[0]
-        return [duration(seconds) for seconds in (*times, _once(call))]
 
-    rows = []
-    choices = [{"method": name} for name in methods.METHODS if name != "multistage"]
-    for options in choices + [{"transform": name} for name in TRANSFORMS]:
-        ((option, name),) = options.items()
-        gallery = work.scratch / f"{name}.gallery"
-        c40face.enroll(work.lists("london")[0], gallery, **options)
-        for count in (1, 100, 10_000):
-            if count < 1e4 or name not in ("elastic", "bunch", "dynamic-links"):
-                probes = work.probe_list(count)
-                call = partial(c40face.identify, gallery, probes, **options)
-                rows.append(
-                    [
-                        f"identify {count:,}, {name}",
-                        *timed(["identify", gallery, probes, f"--{option}", name], call),
-                    ]
-                )
-
-    models, probes = work.lists("london")
-    sets, out, photo = (
-        ["--gallery", models, "--probes", probes],
-        work.scratch / "out",
-        _photograph(work),
-    )
-    page = ["--report", work.scratch / "page.html"]
-    others = {
-        "enroll 102": (
-            ["enroll", models, "-o", out, "--replace"],
-            partial(c40face.enroll, models, out, replace=True),
-        ),
-        "evaluate 306": (["evaluate", *sets], partial(c40face.evaluate, models, probes)),
-        "evaluate 306, with a report": (
-            ["evaluate", *sets, *page],
-            partial(c40face.evaluate, models, probes),
-        ),
-        "features 306": (
-            ["features", probes, "-o", f"{out}.npz"],
-            partial(c40face.features, probes),
-        ),
-        "verify two 12 MP JPEGs": (["verify", photo, photo], partial(c40face.verify, photo, photo)),
-        "identify 20 12 MP JPEGs": (
-            ["identify", out, *[photo] * 20],
-            partial(c40face.identify, out, [photo] * 20),
-        ),
-        "sweep 306, 3 boards": (
-            ["sweep", *sets, "--boards", "ring:2,ring:8,mesh:4x4"],
-            partial(c40face.sweep, "ring:2,ring:8,mesh:4x4", models, probes),
-        ),
-        "demo": (["demo"], c40face.demo),
-    }
-    rows += [[name, *timed(*job)] for name, job in others.items()]
-    yield Table("Commands", ["against 102 models", "1 rank", "2 ranks", "in Python"], rows)
+def _command(*words):
+    return process(BIN / "c40face", *words)[0]
 
 
 def _once(call):
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
+
+
+def _identifying(work):
+    rows, gallery = [], work.scratch / "identify.gallery"
+    sets = work.probes[:20], work.turned[:20], work.strangers[::20]
+    choices = [("method", name) for name in methods.METHODS if name != "multistage"]
+    for option, name in choices + [("transform", name) for name in TRANSFORMS]:
+        c40face.enroll(work.models, gallery, frame="whole", replace=True, **{option: name})
+        whole = _command("identify", gallery, work.probe_list(1), f"--{option}", name)
+        identify = c40face.Recogniser(gallery, **{option: name}).identify
+        (one,) = fastest(partial(identify, work.turned[0]), seconds=0.2, least=1)
+        each = (_once(partial(identify, probes)) / len(probes) for probes in sets)
+        label = name if option == "method" else f"multistage, {name}"
+        rows.append([label, *map(duration, (whole, one, *each))])
+    columns = ["whole command, 1 probe", "1 probe a call", "smiling", "turned", "strangers"]
+    note = "The last four are Python calls on a loaded gallery. The last three are for each of 20."
+    return Table("identify, against 102 models", ["method", *columns], rows, note)
+
+
+def _growing(work):
+    """Commands whose input is 400 people's images, and then ten times as many."""
+    times, out = defaultdict(list), work.scratch / "out"
+    for people in (400, 4000):
+        models, probes = heads.save(work.scratch / "heads", people, poses=("turned-11",))
+        sets = "--gallery", models, "--probes", probes, "--frame", "whole"
+        outputs = "--report", f"{out}.html", "--scores", f"{out}.csv"
+        jobs = {
+            "enroll": ["enroll", models, "-o", out, "--replace", "--frame", "whole"],
+            "enroll --append, 1 image": ["enroll", work.probe_list(1), "-o", out, "--append"],
+            "gallery list": ["gallery", "list", out],
+            "gallery remove": ["gallery", "remove", out, c40face.collect(models)[0].person],
+            "evaluate --report --scores": ["evaluate", *sets, *outputs],
+            "frames": ["frames", models, "-o", f"{out}.png"],
+        }
+        for name, words in jobs.items():
+            times[name].append(_command(*words))
+    rows = [[name, *map(duration, pair)] for name, pair in times.items()]
+    return Table("Commands, as the input grows", ["command", "400 people", "4,000 people"], rows)
+
+
+def _others(work):
+    (models, probes), out = work.lists("london"), work.scratch / "other"
+    sets, page = ["--gallery", models, "--probes", probes], ["--report", f"{out}.html"]
+    few, orl = ["--gallery", models, "--probes", work.probe_list(10)], work.lists("orl")
+    files = [entry.source for entry in c40face.collect(work.probe_list(102))]
+    rows = [f"{a},{b},0" for a, b in zip(files[::2], files[1::2], strict=True)]
+    (pairs := work.scratch / "pairs.csv").write_text("\n".join(["first,second,same", *rows]))
+    photo, goal = _photograph(work), ["--method", "jets", "--rate", "20/s", "--deadline", "300ms"]
+    jobs = {
+        "demo": ["demo"],
+        "verify, two 12 MP JPEGs": ["verify", photo, photo],
+        "identify, twenty 12 MP JPEGs": [
+            "identify",
+            work.gallery_file(102, "views"),
+            *[photo] * 20,
+        ],
+        "evaluate --report, 306 probes": ["evaluate", *sets, *page, "--timing", f"{out}.json"],
+        "evaluate --folds 10, 40 people": ["evaluate", *orl, "--folds", 10],
+        "evaluate --pairs, 51 pairs": ["evaluate", "--pairs", pairs],
+        "features, 306 images": ["features", probes, "-o", f"{out}.npz"],
+        "compare --report, 2 timings": ["compare", f"{out}.json", f"{out}.json", *page],
+        "sweep, 3 boards, 306 probes": ["sweep", *sets, "--boards", "ring:2,ring:8,mesh:4x4"],
+        "sweep, a search up to hundreds of nodes": ["sweep", *sets, *goal],
+        "experiments, jets, 10 probes": ["experiments", *few, *page],
+        "experiments, multistage, 306 probes": ["experiments", *sets, "--method", "multistage"],
+    }
+    rows = [[name, duration(_command(*words))] for name, words in jobs.items()]
+    return Table("Other commands", ["with 102 models, unless it says otherwise", "time"], rows)
 
 
 def _photograph(work):
