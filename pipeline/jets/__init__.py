@@ -32,14 +32,41 @@ class Jets(GridMethod):
     perfect = 1.0
     cache_key = "jets-1"
 
-    patch: int | str = option(3, "the patch size P", *"1234567", "all")
-    match: str | None = option(None, "how to match; by phase unless averaging", *SIMILARITIES)
-    recognise: str = option("amplitude", "how to score the match", *SIMILARITIES)
-    scheme: str = option("maximum", "what a patch yields", "maximum", "average")
-    graph: str = option("individual", "what to match with", "individual", "bunch", "arbitrary")
-    outsider: Any = option(None, "the face to make the arbitrary model of", word="IMAGE")
-    sparse: bool = option(False, "keep 25 of the 100 jets")
-    exhaustive: bool = option(False, "match every model in full")
+    patch: int | str = option(
+        3,
+        "the width of the patch of the probe in which each of a model's jets finds its partner; 1 "
+        "keeps the graph rigid, and all lets a jet go anywhere",
+        *"1234567",
+        "all",
+    )
+    match: str | None = option(
+        None,
+        "the similarity by which each jet finds its partner; by default phase, unless the scheme "
+        "is average",
+        *SIMILARITIES,
+    )
+    recognise: str = option(
+        "amplitude", "the similarity by which those partners are scored", *SIMILARITIES
+    )
+    scheme: str = option(
+        "maximum",
+        "take the best similarity in each patch, or the average of all",
+        "maximum",
+        "average",
+    )
+    graph: str = option(
+        "individual",
+        "find the partners with each model's own graph, with one bunch graph of all models, or "
+        "with the graph of one arbitrary face",
+        "individual",
+        "bunch",
+        "arbitrary",
+    )
+    outsider: Any = option(
+        None, "the face for --graph arbitrary; by default a rendered head", word="IMAGE"
+    )
+    sparse: bool = option(False, "use only 25 of each model's 100 jets")
+    exhaustive: bool = option(False, "match every model in full, not just the likely ones")
 
     def __post_init__(self) -> None:
         super().__post_init__()

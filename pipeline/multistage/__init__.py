@@ -32,9 +32,13 @@ class Multistage(Method):
     batch = 500  # a level costs the same Python whatever the batch
 
     transform: "str | Transform" = option(
-        "isodata", "how a channel is clustered: isodata, scalar, cosine, pca or gabor", word="NAME"
+        "isodata",
+        "how each channel is clustered: isodata, scalar, cosine, pca or gabor",
+        word="NAME",
     )
-    components: int | None = option(None, "answer from the first K components", word="K", kind=int)
+    components: int | None = option(
+        None, "stop early, with the first K components of each pattern vector", word="K", kind=int
+    )
 
     def __post_init__(self) -> None:
         self._chosen()  # which refuses an unknown transform

@@ -2,6 +2,9 @@
 
 Each component leaves its mass on a grid over y, x and c. The grid follows the components' centroid
 and height, and is folded at the middle, so that a face may move or turn a little.
+
+It can hardly tell a face from its mirror image. Only `isodata` is steadied; a user's transform gets
+all the other steps.
 """
 
 from functools import cache

@@ -1,4 +1,8 @@
-"""Components on their way over the links, and how the nodes learn that a network has ended."""
+"""Components on their way over the links, and how the nodes learn that a network has ended.
+
+Components are float64, so that results are the same everywhere. On a link each number takes two
+words, and a component one more for its place.
+"""
 
 import math
 

@@ -1,4 +1,9 @@
-"""The linear transforms: the cosine transform, and principal components of the blocks."""
+"""The linear transforms: the cosine transform, and principal components of the blocks.
+
+`cosine` keeps 6 coefficients of each segment's orthonormal DCT, then 21 of the 7 × 6 grid, then all
+of each row. `pca` is fitted at each load, to at most 1,024 evenly spaced models, so a gallery file
+keeps no features for it.
+"""
 
 import copy
 from collections.abc import Iterator

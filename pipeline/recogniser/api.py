@@ -17,7 +17,6 @@ from c40face.pipeline.recogniser.results import Identification, Verification
 from c40face.pipeline.sources import Images, collect
 from c40face.pipeline.sources import split as split_entries
 from c40face.pipeline.sources.entry import Entry, person_name
-from c40face.pipeline.sources.frames import Frames
 from c40face.spelling import suggest
 from c40face.topology.machine.leader import led
 
@@ -77,9 +76,7 @@ def _single(image: Images) -> Entry:
 
 def _models_of(path: Any, person: str) -> Gallery:
     gallery = Gallery.open(Path(path))
-    models = [model for model, name in enumerate(gallery.people) if name == person]
-    if not models:
+    if person not in gallery.people:
         hint = suggest(person, list(dict.fromkeys(gallery.people)))
         raise InputError(f"{path}: nobody called {person} is enrolled. {hint}")
-    frames = Frames.of(np.array([gallery.frame(m) for m in models]), gallery.landmarks[models])
-    return Gallery.in_memory(gallery.framing, [gallery.records[m] for m in models], frames)
+    return gallery.only(np.array([name == person for name in gallery.people]))

@@ -34,7 +34,7 @@ _DECODERS = {
     "TIFF": ("PIL.TiffImagePlugin", "TiffImageFile"),
     "WEBP": ("PIL.WebPImagePlugin", "WebPImageFile"),
     "AVIF": ("PIL.AvifImagePlugin", "AvifImageFile"),
-    "HEIC": ("pi_heif", "HeifImageFile"),
+    "HEIC": ("pillow_heif", "HeifImageFile"),
     "JPEG2000": ("PIL.Jpeg2KImagePlugin", "Jpeg2KImageFile"),
 }
 _COMPRESSED = re.compile(rb"(?P<bzip2>BZh[1-9])|(?P<gzip>\x1f\x8b\x08)")

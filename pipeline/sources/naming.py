@@ -3,6 +3,11 @@
 A person is named after their sub-folder or, in a folder of files, after the start of the file's
 name. Where a layout could be read in two ways, its images get no person but a `doubt`, which
 becomes the error if the job needs one. Nobody is guessed.
+
+These count as unclear: one folder of `1.png`, `2.png` or of camera names; `ann_1` and `ann_2` with
+no other name; sub-folders that each hold more named folders than there are sub-folders; folders
+that share no file name; and a name that a gallery already has in another form. A folder with no
+such sign is a file for each person. Lists and mappings are never second-guessed.
 """
 
 import os

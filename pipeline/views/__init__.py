@@ -16,6 +16,10 @@ class Views(GraphMethod):
 
     Nothing is learned from the gallery, so a pair of images that is matched has one score in any
     company. An `exhaustive` search matches every model.
+
+    A score is the cosine of the two descriptors' identities, less a share of that of their
+    settings, plus the score of the views. A model that is off the shortlist has only the first.
+    For the rest it gets the lowest of any on the shortlist, and so ranks below them all.
     """
 
     name = "views"
@@ -24,7 +28,7 @@ class Views(GraphMethod):
     batch = 32
     cache_key = "views-2"
 
-    exhaustive: bool = option(False, "match every model in full")
+    exhaustive: bool = option(False, "match every model in full, not just the likely ones")
 
     def stranger_limits(self, model: np.ndarray) -> Limits:
         from c40face.pipeline.views.sittings import Sitting, limits

@@ -1,16 +1,11 @@
-"""Print the table of docs/photographs.md: what becomes of people whom the fits left out.
-
-C40FACE_DATA=FOLDER python tests/benchmarks/framing.py
-"""
+"""What becomes of the pictures of people whom the fits left out."""
 
 import csv
-import os
-from collections import Counter
-from pathlib import Path
+
+from pages import DATA
 
 from c40face.pipeline.sources.framing import FramingError, frame_image
 
-DATA = Path(os.environ.get("C40FACE_DATA", "."))
 OUTCOMES = ("taken whole", "face found", "a bystander", "refused")
 
 
@@ -35,10 +30,3 @@ def outcome(path, nose):
     if not box:
         return "taken whole"
     return "a bystander" if nose and abs(box.x - nose) > 40 else "face found"
-
-
-if __name__ == "__main__":
-    for name in ("orl", "london", "yaleb", "london-photos", "pointing", "lfw"):
-        pictures = news() if name == "lfw" else second_half(name)
-        counts = Counter(outcome(*picture) for picture in pictures)
-        print("|", " | ".join([name, *(f"{counts[how]:,}" for how in OUTCOMES)]), "|", flush=True)

@@ -49,7 +49,8 @@ class Clock:
         self.streams: list[Stream] = []
 
     def arrive(self, arrivals: Arrivals) -> None:
-        """From now on, probes come at a steady rate."""
+        """From now on, probes come at a steady rate. An earlier stream ends first."""
+        self.drain()
         other = Replay(self.probes.board, Change(other_code=True))
         self.streams = [Stream(self.probes, arrivals), Stream(other, arrivals)]
 

@@ -3,6 +3,9 @@
 A message leaves once a receive has claimed it, or sooner if it fits into the slack between its two
 nodes. Its receiver sees it when it arrives or, if it has to wait at its sender, from then on. Seen
 messages meet receives by MPI's rules: the earliest of each that match in source and tag.
+
+A send that has to wait ends when its message has crossed the first link. It pays its start-up at
+once, and a message to the node itself is free.
 """
 
 from typing import Any

@@ -78,6 +78,15 @@ def test_the_batches_make_no_difference(monkeypatch, rate, at_once):
     assert whole == figures(1) == figures(7)
 
 
+def test_a_new_rate_ends_the_stream_that_is_under_way():
+    machine = Machine("chain:1")
+    for rate in (10, 100):
+        machine.arrive(rate)
+        with machine.batch():
+            machine.work(np.arange(3), 0, {"cycles": 25_000})
+    assert machine.timing().probe_seconds == pytest.approx(0.2 + 0.02 + 2 * SERVICE)
+
+
 def test_the_timeline_shows_the_arrivals():
     events = chrome_trace(streamed(10, 3, 3))["traceEvents"]
     work = [e["ts"] for e in events if e["ph"] == "X" and e.get("args", {}).get("cycles") == 25_000]

@@ -2,6 +2,10 @@
 
 The rules for C were chosen to fit GCC 3.4.6's best code for the C40. Those for assembly and for
 memory follow TI's data sheet. Every number is one word, and a complex one two.
+
+An index that depends on data costs 2 cycles. In C, several accesses to an array with a stride above
+1 cost 1 a round. In assembly, entering a `while` or a fixed loop of up to 8 rounds is free, and
+going round a `while` costs 2.
 """
 
 from collections import Counter
