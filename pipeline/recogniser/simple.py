@@ -89,8 +89,8 @@ class _PlacedSimple(Placed):
             rows = held[order] % size
             self._rows = np.empty_like(held)
             self._rows[order] = (np.arange(len(held)) - rows.searchsorted(rows)) * size + rows
-            shape = -(-(self._rows.max(initial=-1) + 1) // size), size, *self._example.shape
-            self._blocks = np.empty(shape, self._example.dtype)
+            blocks = int(self._rows.max(initial=-1)) // size + 1
+            self._blocks: np.ndarray = np.empty((blocks, size), self.model_type)
 
     def fit(self, gallery: Iterator[Frames], models: int) -> None:
         """Broadcast the method's arrays. Away from the I/O node, it then works with what came."""

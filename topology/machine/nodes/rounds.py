@@ -99,8 +99,8 @@ class Rounds(Machine):
         parts = [Rows.of(np.zeros((0, _ROW_BYTES), np.uint8), job=0, node=0)]
         for rank, messages in self._carrier.outgoing.items():
             content = _pickled(messages, "a message")
-            data = np.frombuffer(content + bytes(-len(content) % _ROW_BYTES), np.uint8)
-            data = data.reshape(-1, _ROW_BYTES)
+            padded = content + bytes(-len(content) % _ROW_BYTES)
+            data = np.frombuffer(padded, np.uint8).reshape(-1, _ROW_BYTES)
             node, places = self._rank_of.index(rank), np.arange(len(data))
             parts.append(Rows.of(data, job=self.ranks.rank, node=node, key=places))
         self._carrier.outgoing.clear()
