@@ -85,7 +85,7 @@ class Convolution:
         job, column = np.nonzero(machine.carries[makers])
         with machine.stage("convolve"):
             pixels = self._hand_out(fed, makers)
-            image: np.ndarray = np.searchsorted(pixels.job, job)
+            image = np.asarray(pixels.job.searchsorted(job))
             grids = np.concatenate([x, y], axis=-1, dtype=np.float32)
             if grids.ndim == 1:
                 grids = np.broadcast_to(grids, (len(pixels), len(grids)))

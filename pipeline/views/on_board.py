@@ -132,22 +132,25 @@ class PlacedViews(Placed):
         return self._models.gather(scores.reshape(count, held), work)
 
     def _match_some(self, match: Matching, likeness: np.ndarray) -> np.ndarray:
-        """The I/O node tells each node which of its models are on a probe's shortlist."""
+        """The I/O node broadcasts each probe's shortlist, and each node matches its own of those.
+
+        A message for each node would wait at every node on its way that had begun to match.
+        """
         machine, models, count, size = self.machine, self._models, len(likeness), self._shortlist
         with machine.stage("shortlist"):
-            machine.work(np.arange(count), machine.host, choosing(len(self.people), size))
-            chosen = np.sort(ranked(likeness, size), axis=1).ravel()
-            job = np.arange(count).repeat(size)
-            asked = Rows.of(chosen.astype(np.int32), job=job, node=machine.host, key=chosen)
-            asked = machine.send(asked, models.owners[chosen], from_host=True).sorted()
-        scored = machine.compute(
-            asked, *match(np.column_stack([asked.job, models.slot[asked.data]]))
-        )
+            chosen = np.sort(ranked(likeness, size), axis=1)
+            lists = Rows.of(chosen.astype(np.int32), job=np.arange(count), node=machine.host)
+            machine.work(lists.job, lists.node, choosing(len(self.people), size))
+            heard = machine.broadcast(lists, models.nodes, from_host=True).data
+            models.each_does(len(heard), loop(size, steps(1, 2, compare=1)))
+        job, place = np.nonzero(machine.carries[models.owners[heard]])
+        model = heard[job, place]
+        asked = Rows.of(model, job=job, node=models.owners[model], key=model)
+        scored = machine.compute(asked, *match(np.column_stack([job, models.slot[model]])))
         with machine.stage("gather"):
-            found = machine.gather(scored).data
-        table = np.empty(likeness.shape, np.float32)
-        table[:] = found.reshape(count, size).min(axis=1, keepdims=True)
-        table[job, chosen] = found
+            found = machine.gather(scored).data.reshape(count, size)
+        table = found.min(axis=1, keepdims=True).repeat(likeness.shape[1], axis=1)
+        np.put_along_axis(table, chosen, found, axis=1)
         return table
 
 
