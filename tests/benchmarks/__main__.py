@@ -68,8 +68,9 @@ def main(parts, output, ranks, launcher, no_verdict):
             if part in goals.PARTS:
                 rows += PARTS[part](work)
             else:
-                tables += PARTS[part](work)
-                print(tables[-1], flush=True)
+                for table in PARTS[part](work):
+                    tables.append(table)
+                    print(table, flush=True)
     if rows:
         print(table_of(rows))
     if output:

@@ -1,6 +1,8 @@
 """The speed goals, each timed beside its baseline."""
 
+import compileall
 import json
+import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -77,13 +79,13 @@ def probes(work):
         )
         return times[0] / len(work.probes), "OpenCV LBPH", times[1] / sample
 
-    yield Row("jets probe, 102 models", *(small := against_lbph(102, 102)), 2, 4)
+    yield Row("`jets`, 102 models, smiling", *(small := against_lbph(102, 102)), 2, 4)
     jets = loaded(work.models)
     alone = fastest(lambda: [jets.identify(probe) for probe in work.probes])[0] / len(work.probes)
-    yield Row("  one probe to a call", alone, *small[1:])
+    yield Row("the same, one probe to a call", alone, *small[1:])
     turned = fastest(partial(jets.identify, work.turned[:102]))[0] / len(work.turned[:102])
-    yield Row("  turned faces", turned, *small[1:])
-    yield Row("jets probe, 10,000 models", *against_lbph(10_000, 4), 3, 8)
+    yield Row("`jets`, 102 models, turned", turned, *small[1:])
+    yield Row("`jets`, 10,000 models, smiling", *against_lbph(10_000, 4), 3, 8)
 
 
 def methods(work):
@@ -94,11 +96,26 @@ def methods(work):
         network.driver.run("patterns", frames)
 
     ours, theirs = fastest(patterns, lambda: [bank(image) for image in frames.pixels[:20]])
-    yield Row("multistage, to patterns", ours / frames.count, "scipy.fft bank", theirs / 20, 4, 8)
+    yield Row(
+        "`multistage`, pixels to pattern vectors",
+        ours / frames.count,
+        "scipy.fft bank",
+        theirs / 20,
+        4,
+        8,
+    )
 
     systems = loaded(work.models, "dynamic-links"), loaded(work.models, exhaustive=True)
     ours, theirs = (t / 102 for t in fastest(*(partial(s.identify, work.probes) for s in systems)))
-    yield Row("dynamic-links, 102 models", ours, "jets --exhaustive", theirs, 40, 10, at_most=True)
+    yield Row(
+        "`dynamic-links`, 102 models, smiling",
+        ours,
+        "jets --exhaustive",
+        theirs,
+        40,
+        10,
+        at_most=True,
+    )
 
 
 def timed_identify(work, ranks, *arguments):
@@ -109,41 +126,50 @@ def scaling(work):
     """The same job on one board, and then on the board that each number of ranks gets unasked."""
     board, goals = f"compact:{work.ranks}", (1.7, 1.9) if work.ranks == 2 else ()
     runs = (work.ranks, board), (1, board), (1, "chain:1")
-    for method, each in (("jets", 512), ("views", 256), ("multistage", 2000)):
+    for method, each in (("views", 1024), ("jets", 1024), ("multistage", 2000)):
         count = each * work.ranks
         job = work.gallery_file(1000, method), work.probe_list(count), method, 2
         turns = [
             [timed_identify(work, n, *job, name)["seconds"] for n, name in runs] for _ in range(2)
         ]
         many, same, single = np.min(turns, axis=0) / count
-        name = f"{method} probe, {work.ranks} ranks"
+        name = f"`{method}`, {work.ranks} ranks"
         yield Row(name, float(many), "1 rank, same board", float(same), *goals)
-        yield Row("  the same", float(many), "1 rank, 1 node", float(single))
+        yield Row(name, float(many), "1 rank, one node", float(single))
 
 
 def sixteen(work):
     """Few computers have 16 cores, so the CPU time of the busiest rank stands in for the time."""
     for method, goals in (("views", (9, 13)), ("jets", (9, 13)), ("multistage", (5, 10))):
-        job = work.gallery_file(1000, method), work.probe_list(CPU_PROBES), method, 1, "hypercube:4"
-        one, many = (timed_identify(work, n, *job)["cpu"] / CPU_PROBES for n in (1, 16))
-        yield Row(f"{method} probe, CPU of 16 ranks", many, "1 rank", one, *goals)
+        job = work.gallery_file(1000, method), work.probe_list(CPU_PROBES), "--method", method
+        job += "--board", "hypercube:4", "--timing", (timing := work.scratch / "timing.json")
+        process(BIN / "c40face", "identify", job[0], work.probe_list(1), *job[2:])  # to compile
+        busiest = []
+        for ranks in (1, 16):
+            process(*work.launch(ranks), BIN / "c40face", "identify", *job)
+            times = json.loads(timing.read_text())["rank_times"]
+            busiest.append(max(rank["cpu_seconds"] for rank in times) / CPU_PROBES)
+        yield Row(f"`{method}`, CPU time of 16 ranks", busiest[1], "1 rank", busiest[0], *goals)
 
 
 def boards(work):
-    for method in ("jets", "multistage", "views"):
+    for method in ("views", "jets", "multistage"):
         systems = [loaded(work.gallery(1000), method, board=b) for b in ("hypercube:6", "chain:1")]
         many, one = (t / 102 for t in fastest(*(partial(s.identify, work.probes) for s in systems)))
-        yield Row(f"{method} probe, 64 nodes", many, "1 node", one, 1.5, 1.2, at_most=True)
+        yield Row(f"`{method}`, 64 nodes", many, "1 node", one, 1.5, 1.2, at_most=True)
 
 
 def startup(work):
+    compileall.compile_dir(Path(__file__).parents[2], rx=re.compile(r"/\."), quiet=1)  # as pip does
     for method in ("views", "jets", "multistage"):
         arguments = work.gallery_file(102, method), work.probe_list(1), "--method", method
         identify = partial(process, BIN / "c40face", "identify", *arguments)
         ours, theirs = fastest(
             identify, lambda: process(sys.executable, "-c", "import numba"), least=7
         )
-        yield Row(f"warm identify, {method}", ours, "import numba", theirs, 3, 2, at_most=True)
+        yield Row(
+            f"the command `identify`, {method}", ours, "import numba", theirs, 3, 2, at_most=True
+        )
 
 
 PARTS = {

@@ -20,6 +20,9 @@ def nodes(work):
     board, block = simgrid_peer.comparable("ring:16"), partial(np.zeros, dtype=np.float32)
     runs = [simgrid_peer.actors(board, skeletons.ring, LAPS, WORDS) for _ in range(3)]
     theirs = min(run["seconds"] for run in runs) / (16 * LAPS)
-    for name, named in (("node programs, a message", True), ("  from any source", False)):
+    for name, named in (
+        ("node programs, a message round a ring", True),
+        ("the same, received from any source", False),
+    ):
         ring = partial(c40face.emulate, skeletons.ring, "ring:16", block, LAPS, WORDS, named)
         yield Row(name, fastest(ring)[0] / (16 * LAPS), "SimGrid's actors", theirs, 2, 5)

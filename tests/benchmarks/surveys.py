@@ -19,6 +19,7 @@ from c40face.pipeline.gallery import Gallery, new_file
 from c40face.pipeline.multistage.transforms import TRANSFORMS
 from c40face.pipeline.recogniser import methods
 from c40face.pipeline.sources.frames import SIZE
+from c40face.spelling import counted
 from c40face.tables import Table, duration
 from faults import KINDS, strike
 from support import BIN
@@ -77,13 +78,22 @@ def memory(work):
     yield Table("Peak memory", ["method", "500 probes", "5,000 probes"], rows)
 
 
+def board_sizes(work):
+    rows, probes, sizes = [], work.probe_list(16), (1, 40, 400, 4096)
+    for method in MAIN:
+        job = work.gallery_file(1000, method), probes, method, 2
+        runs = (timed_identify(work, 1, *job, f"compact:{nodes}") for nodes in sizes)
+        rows.append(
+            [method, *(f"{duration(r['seconds'] / 16)}, {megabytes(r['bytes'])}" for r in runs)]
+        )
+    columns = ["method", *(counted(nodes, "node") for nodes in sizes)]
+    yield Table("Boards: a probe's time, and peak memory, with 1,000 models", columns, rows)
+
+
 def commands(work):
     """Every method and every command, as single runs of one process."""
     _command("doctor", "--compile")
-    for survey in (_identifying, _growing):
-        yield (table := survey(work))
-        print(table, flush=True)  # the caller prints only the last
-    yield _others(work)
+    yield from (survey(work) for survey in (_identifying, _growing, _others))
 
 
 def _command(*words):
@@ -230,4 +240,6 @@ def faults(work):
     yield Table("Faults", ["kind", "planted", "ended rightly", "slowest"], rows)
 
 
-PARTS = {part.__name__: part for part in (galleries, memory, commands, processors, faults)}
+PARTS = {
+    part.__name__: part for part in (galleries, memory, board_sizes, commands, processors, faults)
+}

@@ -1,5 +1,4 @@
-"""Prints the seconds to load a gallery and to identify a list, the busiest rank's CPU seconds,
-and all ranks' peak memory.
+"""Prints the seconds to load a gallery and to identify a list, and all ranks' peak memory.
 
 Arguments: GALLERY PROBES METHOD ROUNDS [BOARD]
 """
@@ -25,6 +24,5 @@ for _ in range(int(rounds)):
     start = time.perf_counter()
     recogniser.identify(probes)
     times.append(time.perf_counter() - start)
-cpu = max(rank.cpu_seconds for rank in recogniser.timing().ranks)
 if memory := Ranks.world().collect(resident()):
-    print(json.dumps({"loading": loading, "seconds": min(times), "cpu": cpu, "bytes": sum(memory)}))
+    print(json.dumps({"loading": loading, "seconds": min(times), "bytes": sum(memory)}))
