@@ -1,8 +1,9 @@
-"""Whole graphs of jets from the product's kernel, which takes columns."""
+"""Whole graphs of jets and warped frames, from the product's kernels."""
 
 import numpy as np
 
 from c40face.kernels.jets import gabor
+from c40face.kernels.pictures import warp
 
 PLACES = np.array([(column, row) for row in range(10) for column in range(10)])
 
@@ -16,3 +17,10 @@ def grid_jets(pixels, x, y):
         pixels, np.arange(count).repeat(columns), xs.ravel(), ys.reshape(-1, rows)
     )
     return found.reshape(*ys.shape, 2, 40)
+
+
+def warped(frame, square):
+    """What lies in a square of a frame."""
+    out = np.empty((128, 128), np.uint8)
+    warp.cut(warp.prepared(np.array(frame, order="C")), np.array(square, float), out)
+    return out

@@ -1,4 +1,4 @@
-"""Equation 1 on scalar products in 16-bit integers, with 16 models across the lanes.
+"""Equation 1 on scalar products in 16-bit integers: for all models, or for chosen pairs.
 
 Amplitudes that are rounded up give an upper bound on a model's exact score, at most 4e-4 above
 its score by amplitudes alone. Integer sums are the same in any order and on any processor.
@@ -13,12 +13,11 @@ from c40face.errors import UsageError
 from c40face.kernels.jets import equation1
 from c40face.kernels.jets.equation1 import ALL, WINDOW_COLUMNS, WINDOW_ROWS
 from c40face.kernels.jit import inlined, kernel
-from c40face.kernels.simd.tiles import grid, outer, store_tile, tile
+from c40face.kernels.simd.tiles import QUARTER, grid, store_tile, tile, times_numbers
 from c40face.kernels.simd.vectors import (
     WIDTH,
     aligned,
     element,
-    fma,
     full,
     load,
     maximum,
@@ -40,10 +39,10 @@ _TILE_SUMS = tuple(c * _COLUMN + r * LANES for c in _TILE_COLUMNS for r in _TILE
 _over_patch = equation1.pooling(_COLUMN, step=_COLUMN, shift=LANES)
 # For chosen pairs, a vector is one model's whole window.
 _over_window = equation1.pooling(64, step=1, shift=WINDOW_ROWS)
-_PAIRS = 16  # at once
+_PAIRS = 32  # at once
 
 
-# For two values in external memory: rounding them into a word, and taking that apart again.
+# The work for two values in external memory: to round them into one word, and to part them again.
 QUANTISING, WIDENING = steps(9, 11, compare=2, read=2, write=1), steps(4, 8, read=1, write=2)
 
 
@@ -78,50 +77,45 @@ def scores(
     """
     _check(probes, store, nodes, patch)
     count, columns, rows, depth = probes.shape
-    planes = np.ascontiguousarray(probes.transpose(0, 3, 1, 2)).reshape(
-        count, depth, columns * rows
-    )
+    planes = strips(probes).reshape(count, depth, columns * rows)
     corners, (across, down) = nodes @ [rows, 1], equation1.offsets(patch)
     window, totals = (aligned(WINDOW_COLUMNS * _COLUMN, np.int32) for _ in range(2))
     sums = np.empty((count, len(store) * LANES), np.int32)
     _scores(planes, rows, store, corners, patch, across, down, window, totals, sums)
-    work = _pair_work(len(nodes), depth, patch, columns * rows)
-    return sums.astype(np.float32) * np.float32(2**_SHIFT / ONE**2 / len(nodes)), work
+    return _as_scores(sums, len(nodes)), _pair_work(len(nodes), depth, patch, columns * rows)
 
 
 def chosen_scores(
     probes: np.ndarray, models: np.ndarray, pairs: np.ndarray, nodes: np.ndarray, patch: int
 ) -> tuple[np.ndarray, Work]:
-    """As `scores`, for some `pairs` (n, 2) of a probe and a model, in order of probe.
+    """As `scores`, for some `pairs` (n, 2) of a probe and a model, best in order of probe.
 
     `probes` are `strips`, and `models` are quantised, (models, nodes, count / 2).
     """
-    _, rows, depth, columns, _ = probes.shape
-    inside = (nodes >= 0) & (nodes < (columns - WINDOW_COLUMNS, rows))
+    _, depth, columns, rows = probes.shape
+    inside = (nodes >= 0) & (nodes <= (columns - WINDOW_COLUMNS, rows - WINDOW_ROWS))
     paired = (pairs >= 0) & (pairs < (len(probes), len(models)))
     if models.shape[1:] != (len(nodes), depth) or not (inside.all() and paired.all()):
         raise UsageError("a pair or a node's window lies outside the probes or the models")
-    across, down = equation1.offsets(range(WINDOW_COLUMNS + 1)[patch])
-    corners = nodes @ [WINDOW_ROWS, depth * columns * WINDOW_ROWS]
-    windows, totals = (aligned((_PAIRS + 1, 64), np.int32) for _ in range(2))
-    sums = np.empty(len(pairs), np.int32)
-    _chosen_scores(probes, models, pairs, corners, patch, across, down, windows, totals, sums)
-    work = _pair_work(len(nodes), depth, patch, 0)
-    return sums.astype(np.float32) * np.float32(2**_SHIFT / ONE**2 / len(nodes)), work
+    _check_patch(patch, smallest=1)
+    across, down = equation1.offsets(patch)
+    room, sums = aligned((3, max(depth, _PAIRS + 1), 64), np.int32), np.empty(len(pairs), np.int32)
+    _chosen_scores(probes, models, pairs, nodes @ [rows, 1], patch, across, down, room, sums)
+    return _as_scores(sums, len(nodes)), _pair_work(len(nodes), depth, patch, 0)
 
 
 def strips(probes: np.ndarray) -> np.ndarray:
-    """Quantised graphs (probes, columns, rows, count / 2), with each window in one piece."""
-    count, columns, rows, depth = probes.shape
-    shape = count, rows - WINDOW_ROWS + 1, depth, columns + 1, WINDOW_ROWS
-    out = aligned(shape, np.int32, zeroed=False)
-    _strips(np.ascontiguousarray(probes.transpose(0, 3, 1, 2)), out)
-    return out
+    """Quantised graphs (probes, columns, rows, count / 2), with each pair of values in a plane."""
+    return np.ascontiguousarray(probes.transpose(0, 3, 1, 2))
+
+
+def _as_scores(sums: np.ndarray, nodes: int) -> np.ndarray:
+    return sums.astype(np.float32) * np.float32(2**_SHIFT / ONE**2 / nodes)
 
 
 @cache
 def _pair_work(nodes: int, words: int, patch: int, image_nodes: int) -> Work:
-    """A model's jet is taken apart onto the chip, and meets the image's in external memory."""
+    """A model's jet is unpacked into on-chip memory; the image's jets stay in external memory."""
     node = CALL + loop(words, steps(4, 8, read=1))
     if patch == ALL:
         return nodes * (node + image_nodes * (dot(2 * words) + steps(0.5, 0, compare=1)))
@@ -142,11 +136,15 @@ def _check(probes: np.ndarray, store: np.ndarray, nodes: np.ndarray, patch: int)
     shape = len(nodes), probes.shape[3], LANES
     if store.shape[1:] != shape or store.dtype != np.int32 or not store.flags.c_contiguous:
         raise UsageError(f"models are blocks of int32 {shape}, not {store.dtype} {store.shape[1:]}")
-    if patch not in (ALL, *range(1, WINDOW_COLUMNS + 1)):
-        raise UsageError(f"a patch is 1 to {WINDOW_COLUMNS} nodes wide, not {patch}")
+    _check_patch(patch, smallest=ALL)
     reach = np.add(nodes.max(axis=0) * (patch != ALL), (WINDOW_COLUMNS, WINDOW_ROWS))
     if nodes.min() < 0 or (reach > probes.shape[1:3]).any():
         raise UsageError(f"a node's window lies outside the image graph of {probes.shape[1:3]}")
+
+
+def _check_patch(patch: int, smallest: int) -> None:
+    if patch not in range(smallest, WINDOW_COLUMNS + 1):
+        raise UsageError(f"a patch is 1 to {WINDOW_COLUMNS} nodes wide, not {patch}")
 
 
 @kernel
@@ -192,19 +190,6 @@ def _scores(
 
 
 @kernel
-def _strips(planes: np.ndarray, out: np.ndarray) -> None:
-    count, depth, columns, rows = planes.shape
-    at = 0
-    for probe in range(count):
-        for row in range(out.shape[1]):
-            for k in range(depth):
-                for column in range(columns + 1):
-                    start = ((probe * depth + k) * columns + min(column, columns - 1)) * rows + row
-                    store(out, at, load(planes, start, WINDOW_ROWS))
-                    at += WINDOW_ROWS
-
-
-@kernel
 def _chosen_scores(
     probes: np.ndarray,
     models: np.ndarray,
@@ -213,34 +198,47 @@ def _chosen_scores(
     patch: int,
     across: int,
     down: int,
-    windows: np.ndarray,
-    totals: np.ndarray,
+    room: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    _, nodes, depth = models.shape
-    plane = probes.shape[3] * WINDOW_ROWS
-    # A window stays in the cache while some of its probe's models pass by.
-    for first in range(0, len(pairs), _PAIRS):
-        count = min(_PAIRS, len(pairs) - first)
+    window, products, totals = room[0], room[1], room[2]
+    (_, nodes, depth), (_, _, columns, rows) = models.shape, probes.shape
+    first = 0
+    while first < len(pairs):
+        # Some models of one probe go together, and share each of its windows.
+        probe, count = pairs[first, 0], 1
+        while count < min(_PAIRS, len(pairs) - first) and pairs[first + count, 0] == probe:
+            count += 1
         for i in range(count):
             store(totals, 64 * i, full(0, 64))
         for node in range(nodes):
-            for i in range(count):
-                image = element(pairs, 2 * (first + i)) * probes.shape[1] * depth * plane
-                image += element(corners, node)
-                model = (element(pairs, 2 * (first + i) + 1) * nodes + node) * depth
-                sums = full(0, 64)
-                for k in range(depth):
-                    sums = fma(
-                        load(probes, image + k * plane, 64), element(models, model + k), sums
-                    )
-                store(windows, 64 * i, sums)
+            for k in range(depth):
+                corner = (probe * depth + k) * columns * rows + element(corners, node)
+                for c in range(WINDOW_COLUMNS):
+                    column = load(probes, corner + c * rows, WINDOW_ROWS)
+                    store(window, 64 * k + c * WINDOW_ROWS, column)
+            for i in range(0, count, 4):
+                four = _four_models(pairs, first + i, first + count - 1, nodes * depth)
+                for part in range(0, 64, QUARTER):
+                    sums = tile(four, full(0, QUARTER))
+                    for k in range(depth):
+                        values = load(window, 64 * k + part, QUARTER)
+                        sums = times_numbers(models, node * depth + k, four, values, sums)
+                    store_tile(products, 64 * i + part, (0, 64, 128, 192), sums)
             for at in range(0, 64 * count, 64):
-                best = _over_window(windows, at, at, patch, patch, False)[0]
+                best = _over_window(products, at, at, patch, patch, False)[0]
                 store(totals, at, load(totals, at, 64) + (best >> _SHIFT))
         for i in range(count):
-            store(windows, 0, _over_window(totals, 64 * i, 64 * i, down, across, False)[0])
-            out[first + i] = windows[0, 0]
+            store(products, 0, _over_window(totals, 64 * i, 64 * i, down, across, False)[0])
+            out[first + i] = products[0, 0]
+        first += count
+
+
+@inlined
+def _four_models(pairs: np.ndarray, first: int, last: int, size: int) -> tuple[int, ...]:
+    """Where the models of four pairs start. The `last` pair stands in for those beyond it."""
+    a, b, c, d = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    return pairs[a, 1] * size, pairs[b, 1] * size, pairs[c, 1] * size, pairs[d, 1] * size
 
 
 @inlined
@@ -269,5 +267,5 @@ def _products(
             sums = tile(nodes, full(0, LANES))
             for k in range(models.shape[2]):
                 values = load(models, model + k * LANES, LANES)
-                sums = outer(planes, corner + k * planes.shape[2], nodes, values, sums)
+                sums = times_numbers(planes, corner + k * planes.shape[2], nodes, values, sums)
             store_tile(window, column * _COLUMN + row * LANES, _TILE_SUMS, sums)

@@ -10,10 +10,10 @@ import numpy as np
 
 from c40face.kernels.jets import similarity
 from c40face.kernels.jets.gabor import JET_WORDS
-from c40face.kernels.jets.similarity import LANES, by_phase
+from c40face.kernels.jets.similarity import DX, DY, PHASE, by_phase
 from c40face.kernels.jets.wavelets import COEFFICIENTS
 from c40face.kernels.jit import inlined, kernel
-from c40face.kernels.simd.vectors import aligned, fma, full, load, store, total
+from c40face.kernels.simd.vectors import aligned, fma, full, load, total
 from c40face.kernels.work import CALL, Work, dot, loop, steps
 
 SIDE = 64
@@ -68,7 +68,7 @@ def best_of_bunch(
     `fields` is (probes, 64, 64, 80), and the result float32 (pairs, trials, 3).
     """
     out = np.empty((*cells.shape[:2], 3), np.float32)
-    _best_of_bunch(fields, planes, models, pairs, cells, aligned((3, planes.shape[2])), out)
+    _best_of_bunch(fields, planes, models, pairs, cells, similarity.room(models), out)
     return out, cells.shape[1] * loop(models, similarity.PHASE_WORK + steps(2, 2))
 
 
@@ -85,8 +85,13 @@ def _cell(probe: int, column: int, row: int) -> int:
 
 
 @inlined
-def _product(fields: np.ndarray, cell: int, jet: Any) -> float:
-    return total(load(fields, cell * COEFFICIENTS, COEFFICIENTS) * jet)
+def _products(a: np.ndarray, i: int, b: np.ndarray, j: int) -> Any:
+    """Eight lanes whose total is S_a of jet i of `a` and jet j of `b`."""
+    i, j = i * COEFFICIENTS, j * COEFFICIENTS
+    sums = load(a, i, 8) * load(b, j, 8)
+    for k in range(8, COEFFICIENTS, 8):
+        sums = fma(load(a, i + k, 8), load(b, j + k, 8), sums)
+    return sums
 
 
 @inlined
@@ -99,13 +104,13 @@ def _rigid(
         best, centre_x, centre_y = -1.0, best_x, best_y
         for x in range(centre_x - reach, centre_x + reach + 1, step):
             for y in range(centre_y - reach, centre_y + reach + 1, step):
-                sums = full(0.0, COEFFICIENTS)
+                sums = full(0.0, 8)
                 for n in range(nodes):
                     cell = _cell(probe, cells[model, n, 0] + x, cells[model, n, 1] + y)
-                    jet = load(models, (model * nodes + n) * COEFFICIENTS, COEFFICIENTS)
-                    sums = fma(load(fields, cell * COEFFICIENTS, COEFFICIENTS), jet, sums)
-                if total(sums) > best:
-                    best, best_x, best_y = total(sums), x, y
+                    sums = sums + _products(fields, cell, models, model * nodes + n)
+                score = total(sums)
+                if score > best:
+                    best, best_x, best_y = score, x, y
     return best_x, best_y
 
 
@@ -152,15 +157,17 @@ def _fit(
         while moved and passes[pair] < sweeps:
             passes[pair], moved = passes[pair] + 1, False
             for n in range(nodes):
-                jet = load(models, (model * nodes + n) * COEFFICIENTS, COEFFICIENTS)
+                jet = model * nodes + n
                 around = _neighbours(moves, pair, n, rows)
                 column, row = cells[model, n, 0], cells[model, n, 1]
                 from_x, from_y = moves[pair, n, 0], moves[pair, n, 1]
-                best = _product(fields, _cell(probe, column + from_x, row + from_y), jet)
+                cell = _cell(probe, column + from_x, row + from_y)
+                best = total(_products(fields, cell, models, jet))
                 best -= stiffness * _strain(from_x, from_y, around)
                 for x in range(from_x - REACH, from_x + REACH + 1):
                     for y in range(from_y - REACH, from_y + REACH + 1):
-                        gain = _product(fields, _cell(probe, column + x, row + y), jet)
+                        cell = _cell(probe, column + x, row + y)
+                        gain = total(_products(fields, cell, models, jet))
                         gain -= stiffness * _strain(x, y, around)
                         if gain > best:
                             best, moves[pair, n, 0], moves[pair, n, 1], moved = gain, x, y, True
@@ -168,10 +175,8 @@ def _fit(
         score = 0.0
         for n in range(nodes):
             x, y = moves[pair, n, 0], moves[pair, n, 1]
-            jet = load(models, (model * nodes + n) * COEFFICIENTS, COEFFICIENTS)
-            score += _product(
-                fields, _cell(probe, cells[model, n, 0] + x, cells[model, n, 1] + y), jet
-            )
+            cell = _cell(probe, cells[model, n, 0] + x, cells[model, n, 1] + y)
+            score += total(_products(fields, cell, models, model * nodes + n))
             score -= stiffness * _strain(x, y, _neighbours(moves, pair, n, rows)) / 2
         scores[pair] = score / nodes
 
@@ -191,26 +196,21 @@ def _best_of_bunch(
         bunch = pairs[pair, 1] * JET_WORDS * stride
         for trial in range(cells.shape[1]):
             jet = _cell(pairs[pair, 0], cells[pair, trial, 0], cells[pair, trial, 1]) * JET_WORDS
-            for first in range(0, models, LANES):
-                score, dx, dy = by_phase(planes, bunch + first, stride, fields, jet)
-                store(found, first, score)
-                store(found, stride + first, dx)
-                store(found, 2 * stride + first, dy)
+            by_phase((planes, bunch, stride), models, fields, jet, found)
             best = 0
             for model in range(1, models):
-                if found[0, model] > found[0, best]:
+                if found[PHASE, model] > found[PHASE, best]:
                     best = model
-            for i in range(3):
-                out[pair, trial, i] = found[i, best]
+            for i, row in enumerate((PHASE, DX, DY)):
+                out[pair, trial, i] = found[row, best]
 
 
 @kernel
 def _mean_products(graphs: np.ndarray, models: np.ndarray, out: np.ndarray) -> None:
-    size = graphs.shape[1] * COEFFICIENTS
+    nodes = graphs.shape[1]
     for model in range(len(models)):
         for graph in range(len(graphs)):
-            sums = full(0.0, COEFFICIENTS)
-            for i in range(0, size, COEFFICIENTS):
-                jet = load(models, model * size + i, COEFFICIENTS)
-                sums = fma(load(graphs, graph * size + i, COEFFICIENTS), jet, sums)
-            out[graph, model] = total(sums) / graphs.shape[1]
+            sums = full(0.0, 8)
+            for n in range(nodes):
+                sums = sums + _products(graphs, graph * nodes + n, models, model * nodes + n)
+            out[graph, model] = total(sums) / nodes

@@ -44,6 +44,17 @@ def pooling(lanes: int, step: int, shift: int) -> Any:
         values: np.ndarray, at: int, carry: int, steps: int, shifts: int, summed: bool
     ) -> Any:
         """The best of `values[at:]`, and `values[carry:]` at the same place; or else the sums."""
+        # The usual patches are compiled apart, with no loops.
+        if steps == shifts == 3 and not summed:
+            return over_any(values, at, carry, 3, 3, False)
+        if steps == shifts == 2 and not summed:
+            return over_any(values, at, carry, 2, 2, False)
+        return over_any(values, at, carry, steps, shifts, summed)
+
+    @inlined
+    def over_any(
+        values: np.ndarray, at: int, carry: int, steps: int, shifts: int, summed: bool
+    ) -> Any:
         best, carried = load(values, at, lanes), load(values, carry, lanes)
         for p in range(step, steps * step, step):
             other, its = load(values, at + p, lanes), load(values, carry + p, lanes)

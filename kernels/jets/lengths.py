@@ -9,10 +9,10 @@ from c40face.kernels.jets import wavelets
 from c40face.kernels.jets.wavelets import ANGLES, ORIENTATIONS, SIGMA
 from c40face.kernels.work import CALL, Work, loop, steps
 
-REACH = int(wavelets.extents()[0][0])
+REACH = int(wavelets.half_widths()[0])
 _DISTANCES = np.arange(-REACH, REACH) + 0.5
 # Along x and along y: complex (orientations, taps)
-TAPS = [wavelets._factors(SIGMA, 0, _DISTANCES, f(ANGLES)).T for f in (np.cos, np.sin)]
+TAPS = [wavelets.factors(SIGMA, 0, _DISTANCES, f(ANGLES)).T for f in (np.cos, np.sin)]
 _WORK = CALL + loop(2 * REACH, loop(2 * REACH, steps(2, 5, read=1)) + steps(6, 12))
 _MIRRORING = loop(192**2, steps(6, 9, compare=1, write=1))
 

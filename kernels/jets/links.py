@@ -7,8 +7,7 @@ A *block* holds the links of LANES models side by side: float32 (PLANES, LINKS, 
 import numpy as np
 
 from c40face.kernels.jets.gabor import JET_WORDS
-from c40face.kernels.jets.similarity import LANES as PAIRS
-from c40face.kernels.jets.similarity import PHASE_WORK, by_phase, to_planes
+from c40face.kernels.jets.similarity import PHASE, PHASE_WORK, by_phase, room, to_planes
 from c40face.kernels.jit import inlined, kernel
 from c40face.kernels.simd.vectors import aligned, element, fma, full, load, maximum, store
 from c40face.kernels.work import CALL, loop, steps
@@ -39,7 +38,7 @@ def start(image: np.ndarray, models: np.ndarray, blocks: np.ndarray) -> np.ndarr
 
     Returns how alike each model is, as the mean of its neurons' strongest links.
     """
-    planes, similar = aligned(JET_WORDS * (_IN_STRIP + 16), zeroed=False), aligned(FAN)
+    planes, similar = aligned(JET_WORDS * (_IN_STRIP + 16), zeroed=False), room(FAN)
     likeness = np.zeros(len(models), np.float32)
     _start(image, models, blocks, planes, similar, likeness)
     return likeness / np.float32(MODEL)
@@ -68,18 +67,16 @@ def _start(
             for column in range(SIDE):
                 m = column * SIDE + row
                 origin, jet = LEFT[column] * PATCH, (model * MODEL + m) * JET_WORDS
-                for p in range(0, FAN, PAIRS):
-                    found = by_phase(planes, origin + p, _IN_STRIP, models, jet)[0]
-                    store(similar, p, maximum(found, WEAKEST))
-                best = np.float32(0)
+                by_phase((planes, origin, _IN_STRIP), FAN, models, jet, similar)
+                best = np.float32(WEAKEST)
                 for p in range(FAN):
-                    starts[m * FAN + p, model % LANES] = element(similar, p)
-                    best = max(best, element(similar, p))
+                    starts[m * FAN + p, model % LANES] = similar[PHASE, p]
+                    best = max(best, similar[PHASE, p])
                 likeness[model] += best
     for b in range(len(blocks)):
         block = blocks[b]
         for link in range(LINKS):
-            s = maximum(load(block, at(START, link), LANES), WEAKEST)  # spare lanes too
+            s = maximum(load(block, at(START, link), LANES), WEAKEST)
             for plane in (START, TO_MODEL, TO_IMAGE):
                 store(block, at(plane, link), s)
             store(block, at(TOGETHER, link), full(0.0, LANES))

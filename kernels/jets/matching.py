@@ -16,13 +16,12 @@ import numpy as np
 from c40face.kernels.jets import equation1, similarity
 from c40face.kernels.jets.equation1 import ALL, WINDOW, WINDOW_COLUMNS, WINDOW_ROWS
 from c40face.kernels.jets.gabor import JET_WORDS
-from c40face.kernels.jets.similarity import LANES, by_amplitude, by_phase, to_planes
+from c40face.kernels.jets.similarity import AMPLITUDE, PHASE, by_amplitude, by_phase, to_planes
 from c40face.kernels.jit import inlined, kernel
 from c40face.kernels.simd.vectors import aligned, element, full, load, store, total, truncated
 from c40face.kernels.work import CALL, Work, loop, steps
 
 RAISING = steps(1, 1, compare=1, read=1, write=1)  # an external number, to another if that is more
-AMPLITUDE, PHASE = range(2)
 MAXIMUM, AVERAGE, GIVEN = range(3)
 _ONE = 2**24  # the integer for a similarity of 1; those of 127 nodes fit an int32
 _PATCH, _SCHEME, _MATCH, _RECOGNISE, _STEP, _ACROSS, _DOWN = range(7)  # a variant, for the kernel
@@ -87,7 +86,7 @@ def sums(
         size,
         order,
         aligned(JET_WORDS * (len(order) + 16), zeroed=False),
-        aligned((2, max(len(order), 80))),
+        similarity.room(max(len(order), 80)),
         aligned(144),
         aligned(128 * len(variants), np.int32),
         out,
@@ -215,7 +214,9 @@ def _sums(
                     column, jet = nodes[node, 0], (tasks[task, 1] + node - start) * JET_WORDS
                     origin = 0 if whole else column * WINDOW_ROWS
                     corner = column * rows + row if whole else -1
-                    _map(planes, origin, len(order), size, jets, jet, phase, maps)
+                    by_amplitude((planes, origin, len(order)), size, jets, jet, maps)
+                    if phase:
+                        by_phase((planes, origin, len(order)), size, jets, jet, maps)
                     for v in range(len(variants)):
                         if (column | row) & (variants[v, _STEP] - 1) == 0:
                             at = given[probe, v, node] if variants[v, _SCHEME] == GIVEN else 0
@@ -226,24 +227,6 @@ def _sums(
                 _flush(totals, variants, out, task)
             top = end
         first = last
-
-
-@inlined
-def _map(
-    planes: np.ndarray,
-    origin: int,
-    stride: int,
-    size: int,
-    jets: np.ndarray,
-    jet: int,
-    phase: bool,
-    maps: np.ndarray,
-) -> None:
-    """One model node's map of S_a and, if `phase`, of S_φ after it."""
-    for i in range(0, size, LANES):
-        store(maps, i, by_amplitude(planes, origin + i, stride, jets, jet))
-        if phase:
-            store(maps, maps.shape[1] + i, by_phase(planes, origin + i, stride, jets, jet)[0])
 
 
 @inlined

@@ -9,18 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from c40face.kernels.jets.gabor import SIZE
 from c40face.kernels.jit import kernel
+from c40face.kernels.pictures import MIDDLE, SIZE, warp
 from c40face.kernels.simd.vectors import plain
 from c40face.kernels.work import Work, fixed_loop, steps, unpacking
 
-MIDDLE = (SIZE - 1) / 2
-# In pixels of the frame: the ellipsoid's half-axes, and the depth that a turn leaves in place.
-HALF_WIDTH, HALF_HEIGHT, DEPTH, PIVOT = 54, 85, 48, 45.6  # that of the eyes
+# In pixels of the frame: the ellipsoid's half-axes, and the depth of the eyes: the pivot.
+HALF_WIDTH, HALF_HEIGHT, DEPTH, PIVOT = 54, 85, 48, 45.6
 NOSE_HEIGHT, NOSE_Y = 14, 14
 
-_STEPS = 256  # places are in these parts of a pixel
-# A pixel looks up its place, and takes three steps between two values. Four make a word.
+# Each of a word's four pixels looks up its place in a table, and is interpolated there.
 _WORD_WORK = fixed_loop(4, steps(25, 33, read=4)) + steps(1, 2, write=1)
 _WORK = unpacking(SIZE**2 // 4, outside=True) + SIZE**2 // 4 * _WORD_WORK
 
@@ -72,18 +70,14 @@ def _turned_rows(yaw: float) -> tuple[np.ndarray, np.ndarray]:
 @cache
 def _places(pose: Pose) -> np.ndarray:
     y, x = np.indices((SIZE, SIZE)) - MIDDLE
-    places = np.rint((np.stack(sources(pose, x, y)) + MIDDLE) * _STEPS)
-    return places.clip(0, (SIZE - 1) * _STEPS - 1).astype(np.uint16)
+    places = np.rint((np.stack(sources(pose, x, y)) + MIDDLE) * warp.PARTS)
+    return places.clip(0, warp.LAST).astype(np.int32, order="C")
 
 
 @kernel
 def _resample(pixels: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
+    room = np.empty(SIZE, np.int32)
     for i in range(len(pixels)):
+        fours = warp.prepared(pixels[i])
         for row in range(SIZE):
-            for column in range(SIZE):
-                x, right = places[0, row, column] // _STEPS, places[0, row, column] % _STEPS
-                y, down = places[1, row, column] // _STEPS, places[1, row, column] % _STEPS
-                above = pixels[i, y, x] * (_STEPS - right) + pixels[i, y, x + 1] * right
-                below = pixels[i, y + 1, x] * (_STEPS - right) + pixels[i, y + 1, x + 1] * right
-                mixed = above * (_STEPS - down) + below * down
-                out[i, row, column] = (mixed + _STEPS**2 // 2) // _STEPS**2
+            warp.sample(fours, places[0, row], places[1, row], room, out[i, row])

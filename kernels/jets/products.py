@@ -7,7 +7,7 @@ import numpy as np
 
 from c40face.errors import UsageError
 from c40face.kernels.jit import kernel
-from c40face.kernels.simd.tiles import grid, outer, store_tile, tile
+from c40face.kernels.simd.tiles import grid, store_tile, tile, times_numbers
 from c40face.kernels.simd.vectors import WIDTH, aligned, full, load_pairs, plain
 from c40face.kernels.work import ON_CHIP_WORDS, Work, loop, steps
 
@@ -67,5 +67,5 @@ def _products(vectors: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
             sums = tile(sources, full(0, LANES))
             for k in range(depth):
                 pairs = load_pairs(matrix, (block * depth + k) * 2 * LANES, LANES)
-                sums = outer(vectors, first * depth + k, sources, pairs, sums)
+                sums = times_numbers(vectors, first * depth + k, sources, pairs, sums)
             store_tile(out, first * out.shape[1] + block * LANES, targets, sums)

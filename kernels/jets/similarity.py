@@ -1,4 +1,4 @@
-"""The two similarities of jets, for one jet against a vector of others.
+"""The two similarities of jets, for one jet against many others.
 
 With c = a·a' for each wavelet, and Δ the difference of the phases,
 
@@ -16,27 +16,33 @@ from typing import Any
 import numpy as np
 
 from c40face.kernels.jets.gabor import JET_WORDS
-from c40face.kernels.jets.wavelets import ANGLES, COEFFICIENTS, FREQUENCIES, SCALES
+from c40face.kernels.jets.wavelets import ANGLES, COEFFICIENTS, FREQUENCIES, ORIENTATIONS, SCALES
 from c40face.kernels.jit import inlined
 from c40face.kernels.simd.tiles import transpose
 from c40face.kernels.simd.vectors import (
     WIDTH,
     absolute,
+    aligned,
     element,
     fma,
     full,
     load,
     polynomial,
+    store,
     where,
     wrapped,
 )
 from c40face.kernels.work import CALL, dot, loop, steps
 
+Others = tuple[np.ndarray, int, int]  # planes, start and stride
 LANES = 32 if WIDTH == 16 else WIDTH
-# The wave vectors in turns a pixel, and their products: k_x, k_y, k_x², k_x·k_y, k_y².
-_KX, _KY = (np.outer(FREQUENCIES / (2 * np.pi), f(ANGLES)).ravel() for f in (np.cos, np.sin))
-_K = np.stack([_KX, _KY, _KX * _KX, _KX * _KY, _KY * _KY], axis=1).astype(np.float32)
-_MINUS_K = -_K[:, :2].copy()
+# The rows of `room`: S_a, S_φ and d. Then Γ, and Φ - Γd, which gives the change in d.
+AMPLITUDE, PHASE, DX, DY, _XX, _XY, _YY, _PX, _PY = range(_ROWS := 9)
+
+# The wave vectors in turns a pixel, and their products.
+_X, _Y = (np.outer(FREQUENCIES / (2 * np.pi), f(ANGLES)).ravel() for f in (np.cos, np.sin))
+_KX, _KY, _MINUS_KX, _MINUS_KY = np.array([_X, _Y, -_X, -_Y], np.float32)
+_KXX, _KXY, _KYY = np.array([_X * _X, _X * _Y, _Y * _Y], np.float32)
 # sin(2πt) / t as a polynomial in t²: the sine to 6e-7, for |t| ≤ ¼
 _SINE = (6.28316404, -41.3371419, 81.3407493, -70.9932223)
 
@@ -54,69 +60,99 @@ def to_planes(jets: np.ndarray, start: int, order: np.ndarray, planes: np.ndarra
             transpose(jets, start + v, order, first, planes, v * len(order) + first, len(order))
 
 
-@inlined
-def by_amplitude(planes: np.ndarray, start: int, stride: int, jets: np.ndarray, jet: int) -> Any:
-    """S_a of the jet at `jets[jet:]` with each of LANES others."""
-    even, odd = full(0.0, LANES), full(0.0, LANES)
-    for j in range(0, COEFFICIENTS, 2):
-        even = fma(load(planes, start + j * stride, LANES), element(jets, jet + j), even)
-        odd = fma(load(planes, start + (j + 1) * stride, LANES), element(jets, jet + j + 1), odd)
-    return even + odd
+def room(count: int) -> np.ndarray:
+    """The array that `by_amplitude` and `by_phase` fill, for `count` other jets."""
+    return aligned((_ROWS, -(-count // 32) * 32))
 
 
 @inlined
-def _terms(
-    planes: np.ndarray,
-    start: int,
-    stride: int,
-    jets: np.ndarray,
-    jet: int,
-    j: int,
-    dx: Any,
-    dy: Any,
-) -> Any:
-    """For wavelet j: c, and Δ - d·k within half a turn."""
-    c = load(planes, start + j * stride, LANES) * element(jets, jet + j)
-    phases = load(planes, start + (COEFFICIENTS + j) * stride, LANES)
-    residue = element(jets, jet + COEFFICIENTS + j) - phases
-    residue = fma(dy, element(_MINUS_K, 2 * j + 1), fma(dx, element(_MINUS_K, 2 * j), residue))
-    return c, wrapped(residue)
+def by_amplitude(others: Others, count: int, jets: np.ndarray, jet: int, out: np.ndarray) -> None:
+    """Fill the row AMPLITUDE of `out`, for the jet at `jets[jet:]` and `count` others."""
+    for i in range(0, count, LANES):
+        even = odd = full(0.0, LANES)
+        for j in range(0, COEFFICIENTS, 2):
+            even = fma(_plane(others, i, j), element(jets, jet + j), even)
+            odd = fma(_plane(others, i, j + 1), element(jets, jet + j + 1), odd)
+        _put(out, AMPLITUDE, i, even + odd)
 
 
 @inlined
-def by_phase(planes: np.ndarray, start: int, stride: int, jets: np.ndarray, jet: int) -> Any:
-    """S_φ, and d along x and y: the step from each other jet to where it looks most like this.
+def by_phase(others: Others, count: int, jets: np.ndarray, jet: int, out: np.ndarray) -> None:
+    """As `by_amplitude`, for the rows PHASE, DX and DY.
 
-    It keeps Φ - Γd in place of Φ, which gives the change in d. Orientations 0 and 4 have no k_y
-    and no k_x; the rest go in mirrored pairs, which take half the multiplications.
+    d is the step from each other jet to where it looks most like this one.
     """
-    dx = dy = xx = xy = yy = px = py = full(0.0, LANES)
+    for i in range(0, count, LANES):
+        for row in range(DX, _ROWS):
+            _put(out, row, i, full(0.0, LANES))
+    # Each scale waits for the d of the last, so the processor is given other jets in between.
     for scale in range(SCALES - 1, -1, -1):
-        first = 8 * scale
-        k, square = element(_K, 5 * first), element(_K, 5 * first + 2)
-        c, residue = _terms(planes, start, stride, jets, jet, first, dx, dy)
-        px, xx = fma(c * residue, k, px), fma(c, square, xx)
-        c, residue = _terms(planes, start, stride, jets, jet, first + 4, dx, dy)
-        py, yy = fma(c * residue, k, py), fma(c, square, yy)
-        for o in range(1, 4):
-            j = first + o
-            c, residue = _terms(planes, start, stride, jets, jet, j, dx, dy)
-            c2, residue2 = _terms(planes, start, stride, jets, jet, first + 8 - o, dx, dy)
-            term, term2 = c * residue, c2 * residue2
-            px = fma(term - term2, element(_K, 5 * j), px)
-            py = fma(term + term2, element(_K, 5 * j + 1), py)
-            xx = fma(c + c2, element(_K, 5 * j + 2), xx)
-            xy = fma(c - c2, element(_K, 5 * j + 3), xy)
-            yy = fma(c + c2, element(_K, 5 * j + 4), yy)
-        determinant = xx * yy - xy * xy
-        solved, inverse = determinant > 1e-30, 1.0 / determinant
-        dx = where(solved, fma(yy * px - xy * py, inverse, dx), dx)
-        dy = where(solved, fma(xx * py - xy * px, inverse, dy), dy)
-        px, py = where(solved, 0.0, px), where(solved, 0.0, py)
+        for i in range(0, count, LANES):
+            _add_scale(others, i, jets, jet, ORIENTATIONS * scale, out)
+    for i in range(0, count, LANES):
+        dx, dy, similarity = _get(out, DX, i), _get(out, DY, i), full(0.0, LANES)
+        for j in range(COEFFICIENTS):
+            c, gap = _terms(others, i, jets, jet, j)
+            gap = wrapped(fma(dy, element(_MINUS_KY, j), fma(dx, element(_MINUS_KX, j), gap)))
+            quarter = 0.25 - absolute(gap)  # whose sine is the cosine of the gap
+            similarity = fma(c * quarter, polynomial(quarter * quarter, _SINE), similarity)
+        _put(out, PHASE, i, similarity)
 
-    similarity = full(0.0, LANES)
-    for j in range(COEFFICIENTS):
-        c, residue = _terms(planes, start, stride, jets, jet, j, dx, dy)
-        quarter = 0.25 - absolute(residue)
-        similarity = fma(c * quarter, polynomial(quarter * quarter, _SINE), similarity)
-    return similarity, dx, dy
+
+@inlined
+def _add_scale(
+    others: Others, i: int, jets: np.ndarray, jet: int, first: int, out: np.ndarray
+) -> None:
+    """Add the eight wavelets from `first` on to Γ and Φ, and solve for d."""
+    dx, dy, px, py = _get(out, DX, i), _get(out, DY, i), _get(out, _PX, i), _get(out, _PY, i)
+    xx, xy, yy = _get(out, _XX, i), _get(out, _XY, i), _get(out, _YY, i)
+    # Orientation 0 has no k_y, and orientation 4 no k_x.
+    k, square = element(_KX, first), element(_KXX, first)
+    c, gap = _terms(others, i, jets, jet, first)
+    px, xx = fma(c * wrapped(fma(dx, -k, gap)), k, px), fma(c, square, xx)
+    c, gap = _terms(others, i, jets, jet, first + 4)
+    py, yy = fma(c * wrapped(fma(dy, -k, gap)), k, py), fma(c, square, yy)
+    # The rest go in pairs that differ only in the sign of k_x, which halves the multiplications.
+    for o in range(1, 4):
+        j = first + o
+        kx, ky = element(_KX, j), element(_KY, j)
+        c, gap = _terms(others, i, jets, jet, j)
+        c2, gap2 = _terms(others, i, jets, jet, first + ORIENTATIONS - o)
+        pull = c * wrapped(fma(dy, -ky, fma(dx, -kx, gap)))
+        pull2 = c2 * wrapped(fma(dy, -ky, fma(dx, kx, gap2)))
+        px, py = fma(pull - pull2, kx, px), fma(pull + pull2, ky, py)
+        xx, yy = fma(c + c2, element(_KXX, j), xx), fma(c + c2, element(_KYY, j), yy)
+        xy = fma(c - c2, element(_KXY, j), xy)
+
+    determinant = xx * yy - xy * xy
+    solved, inverse = determinant > 1e-30, 1.0 / determinant
+    _put(out, DX, i, where(solved, fma(yy * px - xy * py, inverse, dx), dx))
+    _put(out, DY, i, where(solved, fma(xx * py - xy * px, inverse, dy), dy))
+    _put(out, _PX, i, where(solved, 0.0, px))
+    _put(out, _PY, i, where(solved, 0.0, py))
+    _put(out, _XX, i, xx)
+    _put(out, _XY, i, xy)
+    _put(out, _YY, i, yy)
+
+
+@inlined
+def _terms(others: Others, i: int, jets: np.ndarray, jet: int, j: int) -> Any:
+    """c and Δ for wavelet j."""
+    c = _plane(others, i, j) * element(jets, jet + j)
+    return c, element(jets, jet + COEFFICIENTS + j) - _plane(others, i, COEFFICIENTS + j)
+
+
+@inlined
+def _plane(others: Others, i: int, value: int) -> Any:
+    planes, start, stride = others
+    return load(planes, start + value * stride + i, LANES)
+
+
+@inlined
+def _get(out: np.ndarray, row: int, i: int) -> Any:
+    return load(out, row * out.shape[1] + i, LANES)
+
+
+@inlined
+def _put(out: np.ndarray, row: int, i: int, values: Any) -> None:
+    store(out, row * out.shape[1] + i, values)

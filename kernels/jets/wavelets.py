@@ -11,6 +11,7 @@ The functions here take another σ too, up to 2π; the last term is left out all
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,12 +33,30 @@ _PRODUCTS += [(0, 0, 0), (0, 1, 0), (4, 0, 0), (4, 0, 1)]
 X_FILTER_OF_PRODUCT = np.array([o + COSINES * x for o, x, _ in _PRODUCTS])
 
 
-@cache
-def extents(sigma: float = SIGMA) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each scale's half-width, and where its taps start: along x in pairs, along y in fours."""
-    half_widths = np.ceil(4 * sigma / FREQUENCIES - 1e-9).astype(np.int64)
-    pairs = half_widths + 1
-    return half_widths, np.cumsum([0, *pairs]), np.cumsum([0, *(-(-pairs // 2) * 4)])
+class Filters(NamedTuple):
+    """The filters for a point that lies a fraction f past the pixel p, for each f and scale.
+
+    `x_taps` is (fractions, taps, 2, 9): tap t weighs the sum and the difference of pixels p - t and
+    p + 1 + t. At f = ½ the cosines need only the sum, and the sines only the difference.
+    `y_taps` is (fractions, taps, 16): tap t weighs pixel p - half-width + t, for each product.
+    The starts say where each scale's taps begin. Along y they come in fours.
+    """
+
+    half_widths: np.ndarray
+    x_starts: np.ndarray
+    y_starts: np.ndarray
+    x_taps: np.ndarray
+    y_taps: np.ndarray
+
+
+def half_widths(sigma: float = SIGMA) -> np.ndarray:
+    """How many pixels each scale's wavelets reach."""
+    return np.ceil(4 * sigma / FREQUENCIES - 1e-9).astype(np.int64)
+
+
+def tap_pairs(sigma: float = SIGMA) -> int:
+    """The number of taps along x, in all scales. Each weighs a pair of pixels."""
+    return int((half_widths(sigma) + 1).sum())
 
 
 def product_lanes(x: int, y: int) -> list[int]:
@@ -46,40 +65,30 @@ def product_lanes(x: int, y: int) -> list[int]:
     return [_PRODUCTS.index(product) if product in _PRODUCTS else 16 for product in wanted]
 
 
-def _factors(sigma: float, scale: int, distance: np.ndarray, direction: np.ndarray) -> np.ndarray:
+def factors(sigma: float, scale: int, distance: np.ndarray, direction: np.ndarray) -> np.ndarray:
     """One axis's factor at these distances from the centre, for each component of k / |k|."""
     k, u = FREQUENCIES[scale], distance[..., None]
-    envelope = (
-        k / sigma * np.exp(-((k * u / sigma) ** 2) / 2) * (abs(u) <= extents(sigma)[0][scale])
-    )
-    return envelope * np.exp(1j * k * direction * u)
+    envelope = k / sigma * np.exp(-((k * u / sigma) ** 2) / 2)
+    return envelope * (abs(u) <= half_widths(sigma)[scale]) * np.exp(1j * k * direction * u)
 
 
 @cache
-def taps(sigma: float = SIGMA) -> tuple[np.ndarray, np.ndarray]:
-    """The filters for a point that lies a fraction f past the pixel p.
-
-    Along x, (fractions, taps, 2, 9): tap t weighs the sum and the difference of pixels p - t and
-    p + 1 + t. At f = ½ the cosines need only the sum, and the sines only the difference.
-    Along y, (fractions, taps, 16): tap t weighs pixel p - half-width + t, for each product.
-    """
-    half_widths, x_starts, y_starts = extents(sigma)
+def filters(sigma: float = SIGMA) -> Filters:
+    reaches = half_widths(sigma)
+    x_starts, y_starts = np.cumsum([0, *reaches + 1]), np.cumsum([0, *(reaches + 2) // 2 * 4])
     along_x = aligned((FRACTIONS, int(x_starts[-1]), 2, X_FILTERS))
     along_y = aligned((FRACTIONS, int(y_starts[-1]), len(_PRODUCTS)))
     fraction = np.arange(FRACTIONS)[:, None] / FRACTIONS
+    across, down = np.cos(ANGLES[:COSINES]), np.sin(ANGLES[:COSINES])
     orientation, _, is_sine = np.array(_PRODUCTS).T
-    for s, half_width in enumerate(half_widths):
-        t = np.arange(half_width + 1)
-        before, after = (
-            _factors(sigma, s, u, np.cos(ANGLES[:5])) for u in (fraction + t, fraction - 1 - t)
-        )
+    for s, reach in enumerate(reaches):
+        t = np.arange(reach + 1)
+        before, after = (factors(sigma, s, u, across) for u in (fraction + t, fraction - 1 - t))
         weights = np.stack([before + after, before - after], axis=2) / 2
-        filters = np.concatenate([weights.real, weights.imag[..., :SINES]], axis=3)
-        along_x[:, x_starts[s] : x_starts[s + 1]] = filters
+        taps = np.concatenate([weights.real, weights.imag[..., :SINES]], axis=3)
+        along_x[:, x_starts[s] : x_starts[s + 1]] = taps
 
         t = np.arange(y_starts[s + 1] - y_starts[s])
-        weights = _factors(sigma, s, fraction + half_width - t, np.sin(ANGLES[:5]))[
-            ..., orientation
-        ]
+        weights = factors(sigma, s, fraction + reach - t, down)[..., orientation]
         along_y[:, y_starts[s] : y_starts[s + 1]] = np.where(is_sine, weights.imag, weights.real)
-    return along_x, along_y
+    return Filters(reaches, x_starts, y_starts, along_x, along_y)

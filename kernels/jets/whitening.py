@@ -18,12 +18,15 @@ import numpy as np
 from c40face.kernels.jets.gabor import JET_WORDS
 from c40face.kernels.jets.wavelets import ANGLES, COEFFICIENTS, ORIENTATIONS, SCALES
 from c40face.kernels.jit import inlined, kernel
+from c40face.kernels.simd.tiles import tile, times_numbers
 from c40face.kernels.simd.vectors import (
+    WIDTH,
     aligned,
     element,
     fma,
     full,
     load,
+    shuffler,
     square_root,
     store,
     total,
@@ -32,6 +35,9 @@ from c40face.kernels.work import Work, dot, loop, steps, unit_length
 
 TERMS = 20
 REACH = 7  # neighbours each way, weighted by a Gaussian that is 3 points wide
+_LANES = 32  # the terms, and zeros to fill whole registers
+_FOUR_JETS = tuple(range(0, 4 * COEFFICIENTS, COEFFICIENTS))
+_unpadded = shuffler([*range(TERMS)])
 TABLE_WORDS = COEFFICIENTS * TERMS
 
 # Term 8u + i has the frequencies u and _V[i], and is a sine over the orientations if _IS_SINE[i].
@@ -50,7 +56,7 @@ def whiten(jets: np.ndarray) -> tuple[np.ndarray, Work]:
     """Unit vectors (columns, points, 20) for `jets` (columns, points, 2, 40); a column's work."""
     points = jets.shape[1]
     out, neighbours = np.empty((len(jets), points, TERMS), np.float32), _neighbours(points)
-    _whiten(jets, _matrix(), neighbours, aligned(COEFFICIENTS), aligned(points * TERMS), out)
+    _whiten(jets, _matrix(), neighbours, aligned((3, (points // 4 + 1) * 4 * COEFFICIENTS)), out)
     return out, _column_work(points)
 
 
@@ -65,7 +71,7 @@ def _column_work(points: int) -> Work:
 
 @cache
 def _matrix() -> np.ndarray:
-    """Steps 2 and 3 as one matrix (40, 20)."""
+    """Steps 2 and 3 as one matrix, with a row for each amplitude."""
     scales = np.arange(SCALES)
     over_scales = np.cos(np.pi / SCALES * np.outer(scales + 0.5, scales))
     over_orientations = np.cos(2 * np.outer(ANGLES, _V) - np.pi / 2 * _IS_SINE)
@@ -73,7 +79,9 @@ def _matrix() -> np.ndarray:
     basis /= np.linalg.norm(basis, axis=0)
     for term, share in _AVERAGE_FACE.items():
         basis[:, term] -= share * basis[:, 0]
-    return np.ascontiguousarray((basis * _GAINS)[:, _KEPT], np.float32)
+    matrix = aligned((COEFFICIENTS, _LANES))
+    matrix[:, :TERMS] = (basis * _GAINS)[:, _KEPT]
+    return matrix
 
 
 @cache
@@ -89,30 +97,46 @@ def _whiten(
     jets: np.ndarray,
     matrix: np.ndarray,
     neighbours: np.ndarray,
-    roots: np.ndarray,
-    column: np.ndarray,
+    room: np.ndarray,
     out: np.ndarray,
 ) -> None:
     columns, points = out.shape[:2]
+    roots, terms, smoothed = room[0], room[1], room[2]
+    # Each step is a loop of its own, so that the processor overlaps the points.
     for c in range(columns):
         for p in range(points):
             amplitudes = load(jets, (c * points + p) * JET_WORDS, COEFFICIENTS)
-            store(roots, 0, square_root(square_root(amplitudes)))
-            # Two sums, so that neither waits for its last step.
-            even = odd = full(0.0, TERMS)
-            for j in range(0, COEFFICIENTS, 2):
-                even = fma(load(matrix, j * TERMS, TERMS), element(roots, j), even)
-                odd = fma(load(matrix, (j + 1) * TERMS, TERMS), element(roots, j + 1), odd)
-            _store_unit(column, p * TERMS, even + odd)
+            store(roots, p * COEFFICIENTS, square_root(square_root(amplitudes)))
+        for p in range(0, points, 4):
+            for first in range(0, TERMS, WIDTH):
+                _expand(roots, p, matrix, first, terms)
+        _to_unit_length(terms, points)
         for p in range(points):
-            terms = full(0.0, TERMS)
+            sums = full(0.0, _LANES)
             for q in range(max(p - REACH, 0), min(p + REACH + 1, points)):
                 weight = element(neighbours, p * points + q)
-                terms = fma(load(column, q * TERMS, TERMS), weight, terms)
-            _store_unit(out, (c * points + p) * TERMS, terms)
+                sums = fma(load(terms, q * _LANES, _LANES), weight, sums)
+            store(smoothed, p * _LANES, sums)
+        _to_unit_length(smoothed, points)
+        for p in range(points):
+            store(out, (c * points + p) * TERMS, load(smoothed, p * _LANES, TERMS))
 
 
 @inlined
-def _store_unit(array: np.ndarray, at: int, terms: np.ndarray) -> None:
-    length = np.sqrt(total(terms * terms))
-    store(array, at, terms * (np.float32(1) / max(length, np.float32(1e-6))))
+def _expand(roots: np.ndarray, p: int, matrix: np.ndarray, first: int, terms: np.ndarray) -> None:
+    """A register of terms from the `first` on, for the four points from `p` on."""
+    even = odd = tile(_FOUR_JETS, full(0.0, WIDTH))  # two sums, so that neither waits long
+    for j in range(0, COEFFICIENTS, 2):
+        root, row = p * COEFFICIENTS + j, j * _LANES + first
+        even = times_numbers(roots, root, _FOUR_JETS, load(matrix, row, WIDTH), even)
+        odd = times_numbers(roots, root + 1, _FOUR_JETS, load(matrix, row + _LANES, WIDTH), odd)
+    for i in range(4):
+        store(terms, (p + i) * _LANES + first, even[i] + odd[i])
+
+
+@inlined
+def _to_unit_length(vectors: np.ndarray, count: int) -> None:
+    for at in range(0, count * _LANES, _LANES):
+        terms = load(vectors, at, _LANES)
+        length = np.sqrt(total(_unpadded(terms * terms)))
+        store(vectors, at, terms * (np.float32(1) / max(length, np.float32(1e-6))))

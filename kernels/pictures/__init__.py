@@ -1,1 +1,4 @@
-"""Rendering heads, and taking the measure of a frame."""
+"""Kernels on pixels: rendering heads, cutting squares out of frames, and measuring frames."""
+
+SIZE = 128  # the side of a frame, in pixels
+MIDDLE = (SIZE - 1) / 2

@@ -12,6 +12,15 @@ def shuffled(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(I32, len(lanes)), lanes))
 
 
+def joined(builder: Any, vectors: list[Any]) -> Any:
+    """One, two, four or more vectors of one type, end to end."""
+    while len(vectors) > 1:
+        lanes = [*range(2 * vectors[0].type.count)]
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [shuffled(builder, a, b, lanes) for a, b in pairs]
+    return vectors[0]
+
+
 def repeated(builder: Any, scalar: Any, lanes: int) -> Any:
     one = builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, I32(0))
     return shuffled(builder, one, one, [0] * lanes)
@@ -39,6 +48,9 @@ class Addresses:
 
     def scalar(self, offset: Any) -> Any:
         return self.builder.load(self._at(offset), typ=self.lane)
+
+    def repeated(self, lanes: int, offset: Any) -> Any:
+        return repeated(self.builder, self.scalar(offset), lanes)
 
     def load(self, lanes: int, offset: Any = I32(0)) -> Any:  # noqa: B008
         return self.builder.load(self._at(offset), align=1, typ=ir.VectorType(self.lane, lanes))

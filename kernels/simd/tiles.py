@@ -1,5 +1,6 @@
 """Work on many vectors at once. A *tile* is a tuple of vectors that stays in registers."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -7,13 +8,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from c40face.kernels.simd.lowering import (
-    I32,
-    memory_of,
-    multiply_add,
-    repeated,
-    shuffled,
-)
+from c40face.kernels.simd.lowering import I32, Addresses, joined, memory_of, multiply_add, shuffled
+from c40face.kernels.simd.vectors import WIDTH
+
+# The lanes of each member of a tile of four: together they fill half of the registers.
+QUARTER = 64 if WIDTH == 16 else 2 * WIDTH
 
 
 @intrinsic
@@ -40,21 +39,28 @@ def grid(_: Any, columns: Any, rows: Any, stride: Any) -> Any:
     return kind(columns, rows, types.intp), generate
 
 
-@intrinsic
-def outer(_: Any, array: Any, index: Any, offsets: Any, vector: Any, sums: Any) -> Any:
-    """The tile whose member i is `fma(array[index + offsets[i]], vector, sums[i])`."""
+def _adding_products(factor: Callable[..., Any]) -> Any:
+    """Make the function whose member i is `fma(vector, a factor at offsets[i], sums[i])`."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        memory = memory_of(context, builder, signature, arguments)
-        steps, members = (cgutils.unpack_tuple(builder, arguments[i]) for i in (2, 4))
-        factors = (repeated(builder, memory.scalar(step), vector.lanes) for step in steps)
-        added = [
-            multiply_add(builder, arguments[3], factor, member)
-            for factor, member in zip(factors, members, strict=True)
-        ]
-        return context.make_tuple(builder, sums, added)
+    def add(_: Any, array: Any, index: Any, offsets: Any, vector: Any, sums: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            memory = memory_of(context, builder, signature, arguments)
+            steps, members = (cgutils.unpack_tuple(builder, arguments[i]) for i in (2, 4))
+            added = [
+                multiply_add(builder, arguments[3], factor(memory, vector.lanes, step), member)
+                for step, member in zip(steps, members, strict=True)
+            ]
+            return context.make_tuple(builder, sums, added)
 
-    return sums(array, types.intp, offsets, vector, sums), generate
+        return sums(array, types.intp, offsets, vector, sums), generate
+
+    return intrinsic(add)
+
+
+# Both take (array, index, offsets, vector, sums), and add `vector` times a factor to each sum.
+# The factor for sum i is the one number at `index + offsets[i]`, or the vector that starts there.
+times_numbers = _adding_products(Addresses.repeated)
+times_vectors = _adding_products(Addresses.load)
 
 
 @intrinsic
@@ -83,16 +89,29 @@ def transpose(
         read, offsets, write = (
             memory_of(context, builder, signature, arguments, i) for i in (0, 2, 4)
         )
-        block = [read.load(16, offsets.scalar(I32(i))) for i in range(16)]
-        # Four perfect shuffles swap the bits of the row number with those of the column number.
-        halves = [[lane + 16 * side for lane in range(h, h + 8) for side in (0, 1)] for h in (0, 8)]
-        for _ in range(4):
-            block = [shuffled(builder, block[i], block[i + 8], h) for i in range(8) for h in halves]
-        for j, vector in enumerate(block):
+        starts = [offsets.scalar(I32(i)) for i in range(16)]
+        # Below AVX-512, shuffles are quick only within four lanes, so squares of 4 × 4 are turned.
+        side = 16 if WIDTH == 16 else 4
+        for left in range(0, 16, side):
+            pieces = [read.load(side, builder.add(start, start.type(left))) for start in starts]
+            block = [joined(builder, pieces[i::side]) for i in range(side)]
             if source.dtype == types.uint8:
-                vector = builder.uitofp(vector, ir.VectorType(ir.FloatType(), 16))
-            write.store(vector, builder.mul(arguments[6], arguments[6].type(j)))
+                block = [builder.uitofp(v, ir.VectorType(ir.FloatType(), 16)) for v in block]
+            for j, vector in enumerate(_turned(builder, block), left):
+                write.store(vector, builder.mul(arguments[6], arguments[6].type(j)))
 
-    return types.void(
-        source, types.intp, rows, types.intp, target, types.intp, types.intp
-    ), generate
+    intp = types.intp
+    return types.void(source, intp, rows, intp, target, intp, intp), generate
+
+
+def _turned(builder: Any, rows: list[Any]) -> list[Any]:
+    """Transpose each of the squares that lie side by side in these vectors of 16 lanes."""
+    side, half = len(rows), len(rows) // 2
+    # Each round interleaves pairs of rows, and so swaps one bit of row and column numbers.
+    picks = [
+        [left + first + i // 2 + 16 * (i % 2) for left in range(0, 16, side) for i in range(side)]
+        for first in (0, half)
+    ]
+    for _ in range(half.bit_length()):
+        rows = [shuffled(builder, rows[i], rows[i + half], p) for i in range(half) for p in picks]
+    return rows

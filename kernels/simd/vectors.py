@@ -1,7 +1,10 @@
 """Explicit vectors for numba, which LLVM lowers to whatever the processor has.
 
 A vector holds any number of float32 or int32 lanes; one wider than a register takes several. It
-works with + - * / >> < >, and a scalar operand stands for itself in every lane.
+works with + - * / & >> < >, and a scalar operand stands for itself in every lane.
+
+A vector that is kept across a loop or a branch should have a power of two as its lanes. LLVM takes
+any other apart into single numbers there, which is several times slower.
 
 Arrays must be C-contiguous. Indices are flat, and nothing checks them.
 """
@@ -22,6 +25,7 @@ from c40face.kernels.simd.lowering import (
     I32,
     call,
     is_integer,
+    joined,
     memory_of,
     multiply_add,
     repeated,
@@ -104,9 +108,14 @@ def _greater(builder: Any, a: Any, b: Any) -> Any:
     return (builder.icmp_signed if is_integer(a) else builder.fcmp_ordered)(">", a, b)
 
 
-_define(operator.add, lambda builder, a, b: (builder.add if is_integer(a) else builder.fadd)(a, b))
-_define(operator.sub, ir.IRBuilder.fsub)
-_define(operator.mul, ir.IRBuilder.fmul)
+def _either(on_integers: Any, on_floats: Any) -> Callable[..., Any]:
+    return lambda builder, a, b: (on_integers if is_integer(a) else on_floats)(builder, a, b)
+
+
+_define(operator.add, _either(ir.IRBuilder.add, ir.IRBuilder.fadd))
+_define(operator.sub, _either(ir.IRBuilder.sub, ir.IRBuilder.fsub))
+_define(operator.mul, _either(ir.IRBuilder.mul, ir.IRBuilder.fmul))
+_define(operator.and_, ir.IRBuilder.and_)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 _define(operator.rshift, ir.IRBuilder.ashr)
 _define(operator.gt, _greater, types.boolean)
@@ -138,8 +147,13 @@ def load_pairs(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Store the lanes from `index` on. An array of shorter integers gets their low bits."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        memory_of(context, builder, signature, arguments).store(arguments[2])
+        memory, values = memory_of(context, builder, signature, arguments), arguments[2]
+        if array.dtype.bitwidth < vector.dtype.bitwidth:
+            values = builder.trunc(values, ir.VectorType(memory.lane, vector.lanes))
+        memory.store(values)
 
     return types.void(array, types.intp, vector), generate
 
@@ -174,6 +188,11 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    return _typed(lambda builder, a, b: builder.select(_greater(builder, a, b), b, a), a, b)
+
+
+@intrinsic
 def where(_: Any, condition: Any, a: Any, b: Any) -> Any:
     return _typed(ir.IRBuilder.select, condition, a, b)
 
@@ -190,12 +209,11 @@ def square_root(_: Any, a: Any) -> Any:
 
 @intrinsic
 def wrapped(_: Any, a: Any) -> Any:
-    """`a` less the nearest whole number, below 2²². With AVX-512, `a` has 32 lanes."""
+    """`a` less the nearest whole number. With AVX-512, `a` has 32 lanes."""
 
     def emit(builder: Any, a: Any) -> Any:
         if WIDTH < 16:
-            large = repeated(builder, ir.FloatType()(1.5 * 2**23), a.type.count)  # has no fraction
-            return builder.fsub(a, builder.fsub(builder.fadd(a, large), large))
+            return builder.fsub(a, call(builder, "rint", a))
         # AVX-512 has one instruction for this, which LLVM does not find by itself.
         halves, name = [], "llvm.x86.avx512.mask.reduce.ps.512"
         for start in (0, 16):
@@ -205,7 +223,7 @@ def wrapped(_: Any, a: Any) -> Any:
             halves.append(
                 builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
             )
-        return shuffled(builder, halves[0], halves[1], [*range(32)])
+        return joined(builder, halves)
 
     return _typed(emit, a)
 

@@ -12,6 +12,15 @@ from pathlib import Path
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 for forced in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(forced, None)
+if "--avx2" in sys.argv:  # as on a processor without AVX-512, for us and for the baselines
+    os.environ |= {
+        "NUMBA_CPU_NAME": "haswell",
+        "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+sse4.1",
+        "OPENBLAS_CORETYPE": "Haswell",
+        "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+        "OPENCV_CPU_DISABLE": "AVX512-SKX",
+        "OPENCV_IPP": "avx2",
+    }
 sys.path.insert(1, str(Path(__file__).parents[1]))
 
 import json  # noqa: E402
@@ -53,8 +62,10 @@ PARTS = goals.PARTS | surveys.PARTS
     show_default=True,
     help="What starts ranks, up to their number.",
 )
-@click.option("--no-verdict", is_flag=True, help="Exit with 0 even if a goal is missed.")
-def main(parts, output, ranks, launcher, no_verdict):
+@click.option(
+    "--avx2", is_flag=True, expose_value=False, help="Hold c40face and the baselines to AVX2."
+)
+def main(parts, output, ranks, launcher):
     machine, rows, tables = hardware(), [], []
     with tempfile.TemporaryDirectory() as scratch:
         work = Workloads(Path(scratch), ranks, launcher)
@@ -75,7 +86,7 @@ def main(parts, output, ranks, launcher, no_verdict):
     if output:
         plain = {"rows": [row.to_json() for row in rows], "surveys": [vars(t) for t in tables]}
         output.write_text(json.dumps(machine | plain, indent=1))
-    sys.exit(not no_verdict and any(row.verdict == "MISSED" for row in rows))
+    sys.exit(any(row.verdict == "MISSED" for row in rows))
 
 
 main()

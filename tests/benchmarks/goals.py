@@ -10,7 +10,7 @@ import numpy as np
 from measure import Row, fastest, process, sgemm_rate
 
 import c40face
-from c40face.kernels.jets import bound, gabor, matching, wavelets
+from c40face.kernels.jets import bound, matching, wavelets
 from c40face.pipeline.graphs import grids
 from c40face.pipeline.sources.frames import Frames
 from graphs import PLACES, grid_jets
@@ -33,8 +33,8 @@ def kernels(work):
     image, bank, places = pixels(work.probes[:1]), baselines.fft_bank(), PLACES
     convolve = partial(grid_jets, image, grids.IMAGE_X, grids.IMAGE_Y)
     ours, theirs = fastest(lambda: [convolve() for _ in range(20)], lambda: bank(image[0]))
-    pairs = int(wavelets.extents()[1][-1])  # of taps, in all scales
-    flops = 2 * pairs * (16 * 128 * gabor.X_FILTERS + 16 * 17 * 32)  # along x, and along y
+    pairs = wavelets.tap_pairs()
+    flops = 2 * pairs * (16 * 128 * wavelets.X_FILTERS + 16 * 17 * 32)  # along x, and along y
     yield Row("jets of one image", ours / 20, "scipy.fft bank", theirs, 10, 20, flops=flops)
 
     # The exact best score, as the product finds it: the bound for all, then floats for the best.

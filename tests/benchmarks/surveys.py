@@ -1,12 +1,10 @@
-"""Wider looks, with no baseline: sizes, commands, instruction sets and faults."""
+"""Wider looks, with no baseline: sizes, commands and faults."""
 
-import json
 import random
 import sys
 import time
 from collections import Counter
 from functools import partial
-from pathlib import Path
 
 from goals import timed_identify
 from measure import process
@@ -146,30 +144,6 @@ def _photograph(work):
     return work.scratch / "photo.jpg"
 
 
-def processors(work):
-    """The kernels as numba compiles them for lesser processors."""
-    targets = {
-        "this one": {},
-        "AVX2": ("haswell", "+avx,+avx2,+fma,+sse4.1"),
-        "generic": ("generic", ""),
-    }
-    output, rows = work.scratch / "rows.json", []
-    for name, target in targets.items():
-        env = dict(zip(("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES"), target, strict=False))
-        process(
-            sys.executable,
-            Path(__file__).parent,
-            "kernels",
-            "--json",
-            output,
-            "--no-verdict",
-            env=env,
-        )
-        found = json.loads(output.read_text())["rows"]
-        rows.append([name, *(f"{duration(row['seconds'])}, {row['ratio']:.2g}×" for row in found)])
-    yield Table("Instruction sets", ["compiled for", *(row["work"] for row in found)], rows)
-
-
 def faults(work):
     """120 faults, each of some kind, on some rank, at some point of some stage."""
     gallery, probes = heads.save(work.scratch / "heads", 8)
@@ -202,4 +176,4 @@ def faults(work):
     yield Table("Faults", ["kind", "planted", "ended rightly", "slowest"], rows)
 
 
-PARTS = {part.__name__: part for part in (galleries, memory, commands, processors, faults)}
+PARTS = {part.__name__: part for part in (galleries, memory, commands, faults)}

@@ -4,10 +4,10 @@ import numpy as np
 import scipy.linalg
 from fitting.examples import head, no_face, pictured, random
 
-from c40face.kernels.jets import cues, products
-from c40face.kernels.pictures.warp import warped
+from c40face.kernels.jets import aligning, filtering, products, wavelets
 from c40face.pipeline.sources.framing import landmarks
-from c40face.pipeline.sources.framing.landmarks import READING, STEPS, LinearMap
+from c40face.pipeline.sources.framing.landmarks import READING, STEPS
+from graphs import warped
 
 COPIES, HEADS, NO_FACES = 4, 2500, 8000
 RIDGE = 0.03  # for each example, on cues of at most 1
@@ -28,17 +28,21 @@ def in_parts(function, *arrays, size=256):
 
 
 def seen(frames, squares, look):
-    def some(frames, squares):
-        return landmarks.cues_of(warped(frames, squares)[0], look)[0].astype(np.int16)
+    room, filters = filtering.room(), wavelets.filters(aligning.SIGMA)
+    cut = map(warped, frames, squares)
+    return np.array([aligning.look_at(pixels, *look, filters, room) for pixels in cut])
 
-    return in_parts(some, frames, squares)
+
+def move(squares, changes):
+    for square, change in zip(squares, changes, strict=True):
+        aligning.move(square, change)
 
 
 def regression(inputs, targets):
     mean = inputs.mean(axis=0, dtype=np.float32)
     centred = inputs - mean
     gram = centred.T @ centred
-    gram[np.diag_indices_from(gram)] += RIDGE * len(inputs) * cues.ONE**2
+    gram[np.diag_indices_from(gram)] += RIDGE * len(inputs) * aligning.ONE**2
     moments = centred.T @ (targets - targets.mean(axis=0)).astype(np.float32)
     weights, scales = in_bytes(scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), moments).T)
     return weights, scales, targets.mean(axis=0) - weights @ mean * scales
@@ -59,7 +63,7 @@ def fit(people):
     squares, maps = np.tile(landmarks.WHOLE, (len(frames), 1)), []
     for look in STEPS:
         if maps:
-            squares = landmarks.moved(squares, random.normal(0, SHAKE, squares.shape))
+            move(squares, random.normal(0, SHAKE, squares.shape))
         inputs = seen(frames, squares, look)
         shift, growth = (
             relative(centres[:, None], squares[:count]),
@@ -69,8 +73,9 @@ def fit(people):
         # Late steps are not to be bent by the few faces that are lost by then.
         errors = abs(shift[:, 0]) + 40 * abs(growth - 1)
         kept = np.flatnonzero(errors < 4 * np.median(errors))
-        weights, *rest = found = regression(inputs[kept], targets[kept])
-        squares = landmarks.moved(squares, LinearMap(products.blocked(weights), *rest)(inputs)[0])
+        weights, scales, offsets = found = regression(inputs[kept], targets[kept])
+        sums, _ = products.products(inputs, products.blocked(weights))
+        move(squares, sums[:, :4] * scales + offsets)
         maps.append(found)
         print(
             f"before {look}: off by {np.percentile(errors, [50, 90, 99]).round(1)} pixels",
@@ -82,4 +87,4 @@ def fit(people):
     maps.append(regression(inputs[kept], np.c_[marks, [face.turn for face in faces]][kept]))
     rows = np.r_[kept, count : len(frames)]
     maps.append(regression(inputs[rows], (rows < count)[:, None] * 1.0))
-    return dict(zip(LinearMap._fields, map(np.concatenate, zip(*maps, strict=True)), strict=True))
+    return aligning.Maps(*map(np.concatenate, zip(*maps, strict=True)))._asdict()

@@ -54,10 +54,7 @@ def fields():
 def test_a_column_of_jets(counted, sigma, phases, x, points):
     y, out = gabor.snapped(np.linspace(1, 126, points)), np.zeros((points, 2, 40))
     (jets,), work = gabor.jets(FACES, np.array([0]), np.array([x]), y[None], sigma, phases)
-    places, filters = (
-        (int(8 * x), (8 * y).astype(int)),
-        (*wavelets.extents(sigma), *wavelets.taps(sigma)),
-    )
+    places, filters = (int(8 * x), (8 * y).astype(int)), wavelets.filters(sigma)
     counted(c40.column_of_jets, words(FACES[0]).ravel(), *places, *filters, phases, out)
     as_complex = [
         j[:, 0] * np.exp(2j * np.pi * j[:, 1] * phases) for j in (out, np.nan_to_num(jets))

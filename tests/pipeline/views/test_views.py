@@ -9,12 +9,12 @@ from benchmarks import accuracy
 
 import c40face
 from c40face.kernels.jets import bound
-from c40face.kernels.pictures.warp import warped
 from c40face.pipeline import heads
 from c40face.pipeline.sources import collect
 from c40face.pipeline.sources.framing import landmarks
 from c40face.pipeline.views import descriptor, on_board, view_graphs
 from c40face.topology.sharing import DoesNotFit
+from graphs import warped
 from support import python
 from twins import views as twin
 
@@ -75,7 +75,7 @@ def test_chosen_pairs_score_as_in_the_whole_table(patch):
 @pytest.mark.parametrize("pose", ["frontal", -35])
 def test_the_eyes_are_found_however_a_head_is_framed(square, pose):
     view, (centre, step) = heads.render(7, pose), np.array(square, float).view(complex)
-    faces, _ = landmarks.find(warped(view.pixels[None], np.array([square]))[0])
+    faces, _ = landmarks.find(warped(view.pixels, square)[None])
     found = centre + step * (faces.landmarks[0] @ [1, 1j] - (63.5 + 63.5j))
     assert abs(found - view.landmarks @ [1, 1j])[:2].max() < 3.5
     assert faces.likeness[0] > landmarks.PLAIN > landmarks.find(view.pixels[None, ::-1])[0].likeness

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from c40face.kernels.jets import balancing, bound, cues, gabor, products, wavelets
+from c40face.kernels.jets import aligning, balancing, bound, gabor, products, wavelets
 from c40face.kernels.jets.whitening import MIRROR_SIGNS
 from c40face.kernels.pictures import warp
 from c40face.pipeline import heads
 from c40face.pipeline.sources.framing import landmarks
 from c40face.pipeline.views import descriptor, on_board
+from graphs import warped
 from twins.c40 import views as c40
 from twins.c40.check import Counted
 
@@ -27,15 +28,15 @@ def words(array, kind=np.int32):
 
 @pytest.mark.parametrize("square", [landmarks.WHOLE, [50, 70, 1.5, -0.3]])
 def test_cutting_a_square(counted, square):
-    squares, out = np.array([square], float), np.zeros(4096, int)
-    counted(c40.warp, words(FRAME).ravel(), *warp.whole_numbers(squares)[0].tolist(), out)
-    expected, work = warp.warped(FRAME, squares)
-    assert (out == words(expected, np.uint32).ravel()).all() and counted.agrees(work)
+    square, out = np.array(square, float), np.zeros(4096, int)
+    counted(c40.warp, words(FRAME).ravel(), *warp.whole_numbers(square), out)
+    assert (out == words(warped(FRAME[0], square), np.uint32).ravel()).all()
+    assert counted.agrees(warp.WORK)
 
 
 def test_complex_jets(counted):
-    y, out, sigma = 12 * np.arange(8) + 20.5, np.zeros((8, 2, 40)), landmarks.SIGMA
-    filters = *wavelets.extents(sigma), *wavelets.taps(sigma)
+    y, out, sigma = 12 * np.arange(8) + 20.5, np.zeros((8, 2, 40)), aligning.SIGMA
+    filters = wavelets.filters(sigma)
     counted(c40.column_of_responses, words(FRAME).ravel(), 324, (8 * y).astype(int), *filters, out)
     expected, work = gabor.jets(
         FRAME, np.zeros(1, int), np.array([40.5]), y[None], sigma, False, False
@@ -46,12 +47,12 @@ def test_complex_jets(counted):
 def test_cues(counted):
     jets, out = RANDOM.normal(0, 20, (64, 2, 40)).astype("f4"), np.zeros((64, 72), int)
     counted(c40.cues, jets, 8, out)
-    expected, work = cues.cues(jets, 1)
-    assert out == pytest.approx(expected, abs=1) and counted.agrees(64 * work)
+    assert out.ravel() == pytest.approx(aligning.cues(jets, 1), abs=1)
+    assert counted.agrees(64 * aligning.CUES_WORK)
 
 
 @pytest.mark.parametrize(
-    ("rows", "length"), [(100, descriptor.LENGTH), (16, descriptor.INPUTS), (4, landmarks.LENGTH)]
+    ("rows", "length"), [(100, descriptor.LENGTH), (16, descriptor.INPUTS), (4, aligning.LENGTH)]
 )
 def test_products(counted, rows, length):
     matrix = RANDOM.integers(-127, 128, (rows, length), np.int8)
@@ -70,9 +71,9 @@ def test_taking_a_descriptor_apart(counted):
 
 def test_moving_a_square(counted):
     square, change = np.array([60, 70, 0.9, 0.1]), np.array([3, -50, 0.1, -0.2])
-    expected = landmarks.moved(square[None], change[None])[0]
-    counted(c40.move, square, change, np.ones(4), np.zeros(4), landmarks._MOST)
-    assert square == pytest.approx(expected) and counted.agrees(landmarks.MOVING)
+    aligning.move(expected := square.copy(), change)
+    counted(c40.move, square, change, np.ones(4), np.zeros(4), aligning.MOST)
+    assert square == pytest.approx(expected) and counted.agrees(aligning.MOVING)
 
 
 def test_balancing(counted):

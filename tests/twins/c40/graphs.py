@@ -7,10 +7,14 @@ import math
 
 import numpy as np
 
-from c40face.kernels.jets import similarity, wavelets
+from c40face.kernels.jets import wavelets
 
 SIZE, PAD = 128, 72
-WAVES = np.ascontiguousarray(similarity._K)
+KX, KY = (
+    np.outer(wavelets.FREQUENCIES / (2 * np.pi), f(wavelets.ANGLES)).ravel()
+    for f in (np.cos, np.sin)
+)
+WAVES = np.stack([KX, KY, KX * KX, KX * KY, KY * KY], axis=1, dtype=np.float32)
 PRODUCTS = np.array([wavelets.product_lanes(x, y) for x in (0, 1) for y in (0, 1)])
 X_FILTER = wavelets.X_FILTER_OF_PRODUCT
 ALL, MAXIMUM, AVERAGE, GIVEN = 0, 0, 1, 2
