@@ -1,8 +1,8 @@
 """How every numba function here is compiled, cached and timed.
 
 numba's own cache misses an edit to a function inlined from another file, runs machine code that has
-been damaged, and lets the ranks of a host compile the same function at once. `kernel` has a cache
-without those faults, and leaves numba's settings alone.
+been damaged, and lets the ranks on one computer compile the same function at once. `kernel` has a
+cache without those faults, and leaves numba's settings alone.
 """
 
 import hashlib
@@ -31,7 +31,7 @@ from c40face.files import locked
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-# Those that hold kernels, at any depth. None imports from a later one.
+# The packages that hold kernels. An edit in one recompiles its kernels, and those of later ones.
 _PACKAGES = ("c40face.kernels", "c40face.topology")
 
 
@@ -110,7 +110,7 @@ class _Cache(caching.NullCache):
         self.turn = ExitStack()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """On a miss, waits its turn: whoever held the lock has most likely filled the cache."""
+        """If the code is missing, waits for any rank that is compiling it, and looks again."""
         context.refresh()
         path = self._path(signature, context.codegen())
         if not (code := _read(path)):

@@ -1,7 +1,7 @@
 """What a kernel would cost on the board. Each gives its `Work` together with its result.
 
-The figures are those of the plain loops in tests/twins/c40, as `c40face.cycles` counts them, with
-on the chip whatever fits there. The tests hold the two within 10% of each other.
+The figures are those of the plain loops in tests/twins/c40, as `c40face.cycles` counts them. Data
+lies in on-chip memory if it fits there. The tests hold the two within 10% of each other.
 """
 
 from collections.abc import Mapping
@@ -62,7 +62,7 @@ Counts = Work | Mapping[str, ArrayLike]  # as a user may give them
 
 
 def steps(assembly: ArrayLike, c: ArrayLike, **others: ArrayLike) -> Work:
-    """So many instructions of one cycle in assembly, and so many in C, beside `others`."""
+    """One-cycle instructions: so many if written in assembly, and so many in C; and `others`."""
     return Work.of({"assembly": assembly, "c": c, **others})
 
 
@@ -76,12 +76,12 @@ def loop(rounds: ArrayLike, body: Work) -> Work:
 
 
 def fixed_loop(rounds: int, body: Work) -> Work:
-    """A loop whose rounds the programmer knows."""
+    """A loop whose number of rounds is a constant, so that a short one can be unrolled."""
     return (_ENTER_UNROLLED if rounds <= UNROLLED else _ENTER) + body * rounds
 
 
 def dot(length: ArrayLike, read: int = 1) -> Work:
-    """A sum of products, cleared and stored. Each has a `read`, unless all is on the chip."""
+    """A scalar product, with so many reads of external memory for each term."""
     return loop(length, steps(1, 2, read=read)) + steps(1, 2)
 
 
@@ -92,7 +92,7 @@ def unit_length(length: int) -> Work:
 
 
 def unpacking(words: int, outside: bool = False) -> Work:
-    """Taking external words apart into four pixels each, on the chip or `outside`."""
+    """Unpacking external words of four pixels: into on-chip memory, or external if `outside`."""
     return CALL + loop(words, steps(7, 13, read=1, write=4 * outside))
 
 
@@ -122,5 +122,5 @@ def _sinking(levels: float, outside: float) -> Work:
 
 
 def _outside(scores: int) -> float:
-    """The part of a heap that is not on the chip, which takes the scores before the places."""
+    """The share of a heap in external memory. Scores go on the chip first, then their places."""
     return ((2 * scores > ON_CHIP_WORDS) + (scores > ON_CHIP_WORDS)) / 2

@@ -20,7 +20,7 @@ SIDE = 64
 SCAN = 12  # how many cells a rigid graph moves each way, two at a time
 REACH = 2  # how many cells a single node moves each way in one step
 
-# For one node: at each place of the rigid graph, and for its own score; in a sweep, at each trial.
+# The work for one node of the graph: while the graph moves as a whole, and in one sweep.
 _SETTLING = 2 * CALL + steps(100, 150, branch=4, compare=4) + dot(COEFFICIENTS)
 _RIGID_WORK = ((SCAN + 1) ** 2 + 9) * (dot(COEFFICIENTS) + steps(1, 1, compare=4)) + _SETTLING
 _TRIALS = loop(2 * REACH + 1, dot(COEFFICIENTS) + steps(9, 13, compare=2)) + steps(2, 3, compare=2)
@@ -52,7 +52,7 @@ def fit(
 
 
 def bunches(jets: np.ndarray) -> np.ndarray:
-    """The planes (nodes, 80, models in whole 32s) of a bunch graph's jets (nodes, models, 80)."""
+    """A bunch graph's jets (nodes, models, 80) as planes (nodes, 80, models and padding)."""
     nodes, models = jets.shape[:2]
     planes = aligned((nodes, JET_WORDS, -(-models // 32) * 32))
     planes[..., :models] = jets.reshape(nodes, models, JET_WORDS).swapaxes(1, 2)
@@ -62,10 +62,10 @@ def bunches(jets: np.ndarray) -> np.ndarray:
 def best_of_bunch(
     fields: np.ndarray, planes: np.ndarray, models: int, pairs: np.ndarray, cells: np.ndarray
 ) -> tuple[np.ndarray, Work]:
-    """For each (probe, bunch) in `pairs`, and each of its `cells` (pairs, trials, 2): the best S_φ
-    of the bunch's `models` jets, and how far in x and y the cell lies past the best one's place.
+    """Try each (probe, bunch) in `pairs` at its `cells` (pairs, trials, 2).
 
-    `fields` is (probes, 64, 64, 80), and the result float32 (pairs, trials, 3).
+    `fields` is (probes, 64, 64, 80). The result, float32 (pairs, trials, 3), is the best S_φ of the
+    bunch's `models` jets, and how far in x and y the cell lies past the place where that jet fits.
     """
     out = np.empty((*cells.shape[:2], 3), np.float32)
     _best_of_bunch(fields, planes, models, pairs, cells, similarity.room(models), out)

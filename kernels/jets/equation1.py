@@ -35,7 +35,7 @@ def pooling(lanes: int, step: int, shift: int) -> Any:
     """Make the maximum over a patch, at as many offsets as a vector of `lanes` holds.
 
     Along one side of the patch the next similarity lies `step` further on in memory, and along the
-    other `shift` lanes further on in the vector. Offsets whose patch leaves the window get rubbish.
+    other `shift` lanes further on in the vector. Ignore offsets whose patch leaves the window.
     """
     shifted = shuffler([*range(shift, shift + lanes)])
 
@@ -43,7 +43,10 @@ def pooling(lanes: int, step: int, shift: int) -> Any:
     def over_patch(
         values: np.ndarray, at: int, carry: int, steps: int, shifts: int, summed: bool
     ) -> Any:
-        """The best of `values[at:]`, and `values[carry:]` at the same place; or else the sums."""
+        """The maxima of `values[at:]`, and what `values[carry:]` holds where each was found.
+
+        The patch is `steps` by `shifts`. If `summed`, both are the sums over it.
+        """
         # The usual patches are compiled apart, with no loops.
         if steps == shifts == 3 and not summed:
             return over_any(values, at, carry, 3, 3, False)

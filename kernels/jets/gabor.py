@@ -66,8 +66,8 @@ def jets(
 
     Column c lies in `image[c]` at `x[c]`, and has the points `y[c, :]`. Pixel centres are at whole
     numbers. Keep an image's columns together, since each change of image has a cost. Without
-    `phases`, the second half of each jet means nothing. Unless it is `polar`, a jet is the real and
-    then the imaginary parts of the responses, as they are.
+    `phases`, the second half of each jet means nothing. Without `polar`, a jet is the real and
+    then the imaginary parts of the responses, unscaled.
     """
     _check(pixels, image, x, y, sigma)
     out = np.empty((*y.shape, 2, COEFFICIENTS), np.float32)
@@ -80,15 +80,20 @@ def jets(
     return out, Work(np.where(is_midway, midway.counts, lopsided.counts))
 
 
-def on_grid(pixels: np.ndarray, x: np.ndarray, y: np.ndarray, sigma: float) -> np.ndarray:
+def on_grid(
+    pixels: np.ndarray, x: np.ndarray, y: np.ndarray, sigma: float, polar: bool = True
+) -> np.ndarray:
     """`jets` without phases, column by column, for the same grid in each image."""
     image, column = np.divmod(np.arange(len(pixels) * len(x)), len(x))
-    return jets(pixels, image, x[column], np.tile(y, (len(image), 1)), sigma, phases=False)[0]
+    return jets(pixels, image, x[column], np.tile(y, (len(image), 1)), sigma, False, polar)[0]
 
 
 @cache
 def column_work(points: int, sigma: float, phases: bool, polar: bool, sides: int) -> Work:
-    """Midway between two pixels, a filter along x needs only one of the two `sides` of its taps."""
+    """The work for a column of so many `points`.
+
+    `sides` is 1 if it lies midway between two pixels, where the filters are symmetric, and else 2.
+    """
     pairs = wavelets.tap_pairs(sigma)
     mean = pairs / SCALES
     row = CALL + loop(SIZE // 4, steps(11, 17, read=1)) + 2 * loop(pairs // 20, steps(1, 2))

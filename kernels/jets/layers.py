@@ -32,9 +32,10 @@ REACH = 3  # of the Gaussian
 GAUSSIAN = np.exp(-(np.arange(-REACH, REACH + 1) ** 2) / 2).astype(np.float32)
 WIDE, HIGH = COLUMNS + 2 * FRAME, ROWS + 2 * FRAME
 
-# h, s, a, σ(h), I; 1 at each neuron; what a neuron gets from its layer; σ(a); room for g.
+# A sheet's fields: h, s, a, σ(h) and I; 1 at each neuron and 0 in the margins; what a neuron gets
+# from its own layer; σ(a); and room for smoothing by g.
 H, S, A, FIRING, INPUT, INSIDE, DRIVE, ATTENDING, SPREAD = range(FIELDS := 9)
-_STRIDE, _COLUMN = 32, 24
+_STRIDE, _COLUMN = 32, 24  # the cells from one column to the next, and those that are computed
 CELLS = (WIDE + 2 * REACH) * _STRIDE
 _CORNER = REACH * _STRIDE + REACH
 

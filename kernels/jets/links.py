@@ -15,7 +15,8 @@ from c40face.kernels.work import CALL, loop, steps
 COLUMNS, ROWS, SIDE, PATCH = 16, 17, 10, 8
 IMAGE, MODEL, FAN = COLUMNS * ROWS, SIDE**2, PATCH**2
 LINKS, LANES, WEAKEST = MODEL * FAN, 8, 0.1
-# S; the weights W of either direction; and the sum of σ(h) σ(h′) since they last changed.
+# A link's planes: the similarity S of its jets; its weight W in either direction; and the sum of
+# σ(h) σ(h′) at its ends since the weights last changed.
 START, TO_MODEL, TO_IMAGE, TOGETHER = range(PLANES := 4)
 
 # The patches are spread evenly over the image: these are their first columns and rows.
@@ -90,8 +91,10 @@ def at(plane: int, link: int) -> int:
 
 @inlined
 def change(block: np.ndarray, growth: float, excess: np.ndarray) -> None:
-    """Links grow as their ends fired together. Then each neuron's incoming links are divided by
-    their largest W/S, if that is above 1. `excess` is room for those: (MODEL + IMAGE, LANES).
+    """Let links grow by how much their ends fired together.
+
+    Then each neuron's incoming links are divided by their largest W/S, if that is above 1.
+    `excess` is room for those ratios: (MODEL + IMAGE, LANES).
     """
     for neuron in range(MODEL + IMAGE):
         store(excess, neuron * LANES, full(1.0, LANES))

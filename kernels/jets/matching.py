@@ -9,24 +9,19 @@ its window, or the whole image graph if some variant has P = all.
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from c40face.kernels.jets import equation1, similarity
+from c40face.kernels.jets import equation1, similarity, summing
 from c40face.kernels.jets.equation1 import ALL, WINDOW, WINDOW_COLUMNS, WINDOW_ROWS
 from c40face.kernels.jets.gabor import JET_WORDS
-from c40face.kernels.jets.similarity import AMPLITUDE, PHASE, by_amplitude, by_phase, to_planes
-from c40face.kernels.jit import inlined, kernel
-from c40face.kernels.simd.vectors import aligned, element, full, load, store, total, truncated
+from c40face.kernels.jets.similarity import AMPLITUDE, PHASE
+from c40face.kernels.jets.summing import AVERAGE, GIVEN, MAXIMUM, ONE
+from c40face.kernels.simd.vectors import aligned
 from c40face.kernels.work import CALL, Work, loop, steps
 
-RAISING = steps(1, 1, compare=1, read=1, write=1)  # an external number, to another if that is more
-MAXIMUM, AVERAGE, GIVEN = range(3)
-_ONE = 2**24  # the integer for a similarity of 1; those of 127 nodes fit an int32
-_PATCH, _SCHEME, _MATCH, _RECOGNISE, _STEP, _ACROSS, _DOWN = range(7)  # a variant, for the kernel
-# A vector is a whole window. The first column, and then the first row, wins a tie.
-_over_patch = equation1.pooling(64, step=1, shift=WINDOW_ROWS)
+RAISING = steps(1, 1, compare=1, read=1, write=1)  # keeping a maximum in external memory
 
 
 class Variant(NamedTuple):
@@ -68,13 +63,13 @@ def sums(
     of probe. `nodes` is the (column, row) of the model nodes, row by row.
 
     `given` (probes, variants, nodes) says where in its map each node's correspondence lies.
-    `peaks` (probes, nodes, map) is raised to every map of the first variant's matching similarity.
+    `peaks` (probes, nodes, map) keeps the maximum of all maps that the first variant matches by.
     """
     size = map_size(variants, probes)
-    order = _met(*probes.shape[1:3], size > WINDOW)
+    order = _jets_met(*probes.shape[1:3], size > WINDOW)
     phase = any(v.recognise == PHASE or (v.match == PHASE and v.scheme != GIVEN) for v in variants)
     out = np.zeros((len(tasks), sum(variant.width for variant in variants)), np.int32)
-    _sums(
+    summing.add_up(
         probes,
         jets,
         nodes,
@@ -105,11 +100,10 @@ def scores(
     for v, variant in enumerate(variants):
         best = start + 2 * totals[:, start : start + variant.width : 2].argmax(axis=1)
         taken = (nodes % variant.step == 0).all(axis=1).sum()
-        out[:, v] = totals[np.arange(len(totals)), best + 1] / (_ONE * taken)
+        out[:, v] = totals[np.arange(len(totals)), best + 1] / (ONE * taken)
         start += variant.width
-    return out, start // 2 * steps(2, 4, compare=1) + len(variants) * steps(
-        -2, -1, divide=1, dot_product=1
-    )
+    each_offset, each_variant = steps(2, 4, compare=1), steps(-2, -1, divide=1, dot_product=1)
+    return out, start // 2 * each_offset + len(variants) * each_variant
 
 
 def correspondences(
@@ -127,10 +121,10 @@ def correspondences(
     found = np.empty((*maps.shape[:2], 2, 64), np.float32)
     padded = aligned((2, max(maps.shape[2], 80)))
     padded[1] = np.arange(padded.shape[1])
-    _best_in_patches(maps, nodes, rows, patch, padded, aligned(144), found)
+    summing.best_in_patches(maps, nodes, rows, patch, padded, aligned(144), found)
     across, down = equation1.offsets(patch)
     found = found[..., (np.arange(across)[:, None] * WINDOW_ROWS + np.arange(down)).ravel()]
-    best = (found[:, :, 0] * _ONE).astype(np.int32).sum(axis=1).argmax(axis=1)
+    best = (found[:, :, 0] * ONE).astype(np.int32).sum(axis=1).argmax(axis=1)
     return found[np.arange(len(maps)), :, 1, best].astype(np.int64), work
 
 
@@ -163,165 +157,12 @@ def _pooled_work(patch: int, averaged: bool) -> Work:
 
 
 @cache
-def _met(columns: int, rows: int, whole: bool) -> np.ndarray:
-    """Where the jets lie that one row of model nodes meets, or all of them, in whole vectors."""
+def _jets_met(columns: int, rows: int, whole: bool) -> np.ndarray:
+    """Where the image jets start that a row of model nodes meets: 8 rows, or the `whole` graph.
+
+    The last are repeated, to fill whole vectors.
+    """
     if whole:
         return np.minimum(np.arange(-(-columns * rows // 32) * 32), columns * rows - 1) * JET_WORDS
     strip = np.minimum(np.arange(columns // 2 * 2 + 2), columns - 1)
     return (strip[:, None] * rows + np.arange(WINDOW_ROWS)).ravel() * JET_WORDS
-
-
-@kernel
-def _sums(
-    probes: np.ndarray,
-    jets: np.ndarray,
-    nodes: np.ndarray,
-    tasks: np.ndarray,
-    variants: np.ndarray,
-    given: np.ndarray,
-    peaks: np.ndarray,
-    phase: bool,
-    size: int,
-    order: np.ndarray,
-    planes: np.ndarray,
-    maps: np.ndarray,
-    window: np.ndarray,
-    totals: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    whole, (_, columns, rows, _, _) = size > WINDOW, probes.shape
-    first = 0
-    while first < len(tasks):
-        probe, last = tasks[first, 0], first
-        while last < len(tasks) and tasks[last, 0] == probe:
-            last += 1
-        # Grid row by grid row, so that a probe's tasks share each strip while it is in the cache.
-        ready, top = -1, 0
-        while top < len(nodes):
-            row, end = nodes[top, 1], top
-            while end < len(nodes) and nodes[end, 1] == row:
-                end += 1
-            strip = probe * columns * rows + (0 if whole else row)
-            for task in range(first, last):
-                start = tasks[task, 2]
-                run = range(max(start, top), min(start + tasks[task, 3], end))
-                if not len(run):
-                    continue
-                if ready != strip:
-                    ready = strip
-                    to_planes(probes, strip * JET_WORDS, order, planes)
-                for node in run:
-                    column, jet = nodes[node, 0], (tasks[task, 1] + node - start) * JET_WORDS
-                    origin = 0 if whole else column * WINDOW_ROWS
-                    corner = column * rows + row if whole else -1
-                    by_amplitude((planes, origin, len(order)), size, jets, jet, maps)
-                    if phase:
-                        by_phase((planes, origin, len(order)), size, jets, jet, maps)
-                    for v in range(len(variants)):
-                        if (column | row) & (variants[v, _STEP] - 1) == 0:
-                            at = given[probe, v, node] if variants[v, _SCHEME] == GIVEN else 0
-                            _add(maps, size, corner, rows, variants, v, at, window, totals)
-                    for i in range(size if len(peaks) else 0):
-                        similar = maps[variants[0, _MATCH], i]
-                        peaks[probe, node, i] = max(peaks[probe, node, i], similar)
-                _flush(totals, variants, out, task)
-            top = end
-        first = last
-
-
-@inlined
-def _add(
-    maps: np.ndarray,
-    size: int,
-    corner: int,
-    rows: int,
-    variants: np.ndarray,
-    v: int,
-    at: int,
-    window: np.ndarray,
-    totals: np.ndarray,
-) -> None:
-    """Add one node's two similarities at every offset to the `totals` of variant `v`."""
-    patch, scheme = variants[v, _PATCH], variants[v, _SCHEME]
-    match, recognise = variants[v, _MATCH] * maps.shape[1], variants[v, _RECOGNISE] * maps.shape[1]
-    if scheme == GIVEN:
-        best = carried = full(element(maps, recognise + at), 64)
-    elif patch != ALL:
-        best, carried = _pool(maps, corner, rows, match, recognise, patch, scheme, window)
-    elif scheme == AVERAGE:
-        sums = load(maps, match, 16)
-        for i in range(16, size - 15, 16):
-            sums = sums + load(maps, match + i, 16)
-        everywhere = total(sums)
-        for i in range(size // 16 * 16, size):
-            everywhere += element(maps, match + i)
-        best = carried = full(everywhere / size, 64)
-    else:
-        highest = element(maps, match)
-        for i in range(1, size):
-            if element(maps, match + i) > highest:
-                at, highest = i, element(maps, match + i)
-        best, carried = full(highest, 64), full(element(maps, recognise + at), 64)
-    store(totals, 128 * v, load(totals, 128 * v, 64) + truncated(best * _ONE))
-    store(totals, 128 * v + 64, load(totals, 128 * v + 64, 64) + truncated(carried * _ONE))
-
-
-@inlined
-def _flush(totals: np.ndarray, variants: np.ndarray, out: np.ndarray, task: int) -> None:
-    """Move the `totals`, which lie as windows, to a task's sums, which have no gaps."""
-    i = np.uint64(0)
-    for v in range(len(variants)):
-        for across in range(variants[v, _ACROSS]):
-            for down in range(variants[v, _DOWN]):
-                for side in (0, 64):
-                    out[task, i] += element(totals, 128 * v + side + across * WINDOW_ROWS + down)
-                    i += np.uint64(1)
-        store(totals, 128 * v, full(0, 128))
-
-
-@inlined
-def _pool(
-    maps: np.ndarray,
-    corner: int,
-    rows: int,
-    match: int,
-    carry: int,
-    patch: int,
-    scheme: int,
-    window: np.ndarray,
-) -> Any:
-    """For every offset, the patch's best of `maps[match:]`, and `maps[carry:]` at the same place.
-
-    In a map of the whole image graph, the window starts at `corner`; in any other that is -1.
-    """
-    if corner >= 0:
-        for c in range(WINDOW_COLUMNS):
-            store(window, 8 * c, load(maps, match + corner + c * rows, 8))
-            store(window, 64 + 8 * c, load(maps, carry + corner + c * rows, 8))
-        best, carried = _over_patch(window, 0, 64, patch, patch, scheme == AVERAGE)
-    else:
-        best, carried = _over_patch(maps, match, carry, patch, patch, scheme == AVERAGE)
-    if scheme == AVERAGE:
-        best = carried = best / (patch * patch)
-    return best, carried
-
-
-@kernel
-def _best_in_patches(
-    maps: np.ndarray,
-    nodes: np.ndarray,
-    rows: int,
-    patch: int,
-    padded: np.ndarray,
-    window: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    count, _, size = maps.shape
-    for n in range(count):
-        for node in range(len(nodes)):
-            for i in range(size):
-                padded[0, i] = maps[n, node, i]
-            corner = nodes[node, 0] * rows + nodes[node, 1] if size > WINDOW else -1
-            best, place = _pool(padded, corner, rows, 0, padded.shape[1], patch, MAXIMUM, window)
-            store(out, (n * len(nodes) + node) * 128, best)
-            store(out, (n * len(nodes) + node) * 128 + 64, place)

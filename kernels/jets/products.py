@@ -48,12 +48,12 @@ def products(vectors: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, Work]
 
 
 def unpacking(length: int) -> Work:
-    """Taking a vector of bytes apart, on the chip."""
+    """Unpacking a vector of bytes into on-chip memory."""
     return loop(length // 4, steps(12, 18))
 
 
 def row_work(length: int) -> Work:
-    """Each word of a row is taken apart into four numbers. A long vector lies off the chip."""
+    """One row's product: its words are unpacked, and a long vector lies in external memory."""
     return loop(length // 4, steps(16, 22, read=1 + 3 * (length > ON_CHIP_WORDS))) + steps(1, 2)
 
 

@@ -10,7 +10,7 @@ from c40face.kernels.simd.vectors import absolute, aligned, fma, full, load, tot
 from c40face.kernels.work import Work, loop, steps
 
 LANES = 16
-_TOGETHER = 4  # a probe meets this many models at once, for loads shared and sums that overlap
+_TOGETHER = 4  # a probe meets this many models at once, so that it is loaded once
 _PIECE = 32  # models that stay in the cache while all the probes pass
 
 
@@ -20,13 +20,15 @@ def table(count: int, length: int) -> np.ndarray:
 
 
 def distances(probes: np.ndarray, models: np.ndarray, power: int) -> tuple[np.ndarray, Work]:
-    """The distances, float32 (probes, models), to the vectors of a `table`, and one pair's work."""
+    """The L1 or L2 distances, float32 (probes, models), to a `table`; and one pair's work."""
     padded = aligned((len(probes), models.shape[1]))
     padded[:, : probes.shape[1]] = probes
     found = np.empty((len(probes), len(models) - _TOGETHER + 1), np.float32)
     _distances(padded, models, power == 2, found)
-    work = loop(probes.shape[1], steps(4 - power, 3, read=1)) + steps(2, 7, square_root=power - 1)
-    return np.sqrt(found, out=found) if power == 2 else found, work
+    if power == 1:
+        return found, loop(probes.shape[1], steps(3, 3, read=1)) + steps(2, 7)
+    work = loop(probes.shape[1], steps(2, 3, read=1)) + steps(2, 7, square_root=1)
+    return np.sqrt(found, out=found), work
 
 
 @kernel

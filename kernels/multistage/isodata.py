@@ -1,8 +1,13 @@
 """ISODATA (after Ball and Hall) on each row of a ragged matrix, made deterministic.
 
-Splitting, lumping and grading are specified in docs/multistage.md. Two things save work and change
-no result. A table keeps each point's distance from each centre, so that a pass measures only from
-the centres that have moved. And a row of two is settled by a formula.
+1. All points start in one cluster.
+2. Split the cluster with the largest standard deviation s in any coordinate, if s > θs, into
+   centres at ±s, and reassign the points until they settle. Repeat, up to K clusters.
+3. Lump the two nearest centres, for as long as they are closer than θm.
+4. Grade the clusters, the most uniform first.
+
+The earlier candidate wins a tie. A table keeps each point's distance from each centre, so that a
+pass measures only from the centres that have moved. A row of two points is settled by a formula.
 """
 
 from typing import NamedTuple
@@ -10,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from c40face.kernels.jit import inlined, kernel
-from c40face.kernels.multistage.isodata_work import Thing, costs, crowded
+from c40face.kernels.multistage.isodata_work import Event, costs, crowded
 from c40face.kernels.simd.vectors import load, total
 from c40face.kernels.work import OPERATIONS, Work
 
@@ -46,7 +51,7 @@ class _Space(NamedTuple):
     moved: np.ndarray  # per cluster: whether its centre has moved since the last pass
     changed: np.ndarray  # per cluster: whether its centre must be found anew
     grades: np.ndarray
-    counts: np.ndarray  # of each `Thing`, in the row at hand
+    counts: np.ndarray  # of each `Event`, in the row at hand
 
 
 def isodata(
@@ -68,7 +73,7 @@ def isodata(
     labels, members, moved, changed, ranks = np.zeros((5, room), np.int64)
     space = _Space(
         points, weights, labels, gaps, np.empty((min(room, rules.most), room)), members,
-        centres, masses, variances, moved, changed, ranks, np.zeros(len(Thing), np.int64),
+        centres, masses, variances, moved, changed, ranks, np.zeros(len(Event), np.int64),
     )  # fmt: skip
     clusters, grades = np.empty_like(values), np.zeros(len(values), np.int64)
     lengths, work = np.empty(rows, np.int64), np.empty((rows, len(OPERATIONS)))
@@ -93,7 +98,7 @@ def _isodata(
         if n == 1 and not sums:
             for column in range(values.shape[1]):
                 clusters[made, column] = values[first, column]
-            _charge_one(work, row, prices, Thing.ROW_OF_ONE.value)
+            _charge_one(work, row, prices, Event.ROW_OF_ONE.value)
             lengths[row], made = 1, made + 1
             continue
 
@@ -103,14 +108,14 @@ def _isodata(
                 s.points[i, d] = values[first + i, d + 1] * scales[d]
         if n == 2:
             k = _pair(s, most, split * units[row], lump * units[row])
-            _charge_one(work, row, prices, Thing.ROW_OF_TWO.value)
+            _charge_one(work, row, prices, Event.ROW_OF_TWO.value)
         else:
-            for thing in range(len(s.counts)):
-                s.counts[thing] = 0
+            for event in range(len(s.counts)):
+                s.counts[event] = 0
             k = _lump(s, n, _split(s, n, most, split * units[row]), lump * units[row])
             _grade(s, k, doubt)
-            s.counts[Thing.POINT.value], s.counts[Thing.CLUSTER.value] = n, k
-            _charge_one(work, row, prices, Thing.LONGER_ROW.value)
+            s.counts[Event.POINT.value], s.counts[Event.CLUSTER.value] = n, k
+            _charge_one(work, row, prices, Event.LONGER_ROW.value)
             _charge(work, row, prices[crowded(n, min(n, most), size)], s.counts)
         for i in range(n):
             grades[first + i] = s.grades[s.labels[i]]
@@ -120,16 +125,16 @@ def _isodata(
 
 
 @inlined
-def _charge_one(work: np.ndarray, row: int, prices: np.ndarray, thing: int) -> None:
+def _charge_one(work: np.ndarray, row: int, prices: np.ndarray, event: int) -> None:
     for operation in range(len(OPERATIONS)):
-        work[row, operation] = prices[0, thing, operation]
+        work[row, operation] = prices[0, event, operation]
 
 
 @inlined
 def _charge(work: np.ndarray, row: int, prices: np.ndarray, counts: np.ndarray) -> None:
-    for thing in range(len(counts)):
+    for event in range(len(counts)):
         for operation in range(len(OPERATIONS)):
-            work[row, operation] += counts[thing] * prices[thing, operation]
+            work[row, operation] += counts[event] * prices[event, operation]
 
 
 @inlined
@@ -164,7 +169,7 @@ def _split(s: _Space, n: int, most: int, threshold: float) -> int:
             for d in range(s.points.shape[1]):
                 if s.variances[cluster, d] > variance + MARGIN:
                     widest, along, variance = cluster, d, s.variances[cluster, d]
-        s.counts[Thing.CENTRE_SEARCHED.value] += k
+        s.counts[Event.CENTRE_SEARCHED.value] += k
         if widest < 0:
             break
         for d in range(s.points.shape[1]):
@@ -174,8 +179,8 @@ def _split(s: _Space, n: int, most: int, threshold: float) -> int:
         s.moved[widest] = s.moved[k] = s.changed[widest] = s.changed[k] = 1
         for i in range(n):
             s.gaps[i] = _UNSURE if s.labels[i] == widest else s.gaps[i]
-        s.counts[Thing.SPLIT.value] += 1
-        s.counts[Thing.POINT_SCANNED.value] += n
+        s.counts[Event.SPLIT.value] += 1
+        s.counts[Event.POINT_SCANNED.value] += n
         k = _settle(s, n, k + 1)
     return k
 
@@ -223,8 +228,8 @@ def _assign(s: _Space, n: int, k: int) -> None:
                 s.table[cluster, i] = _gap(s.points, i, s.centres, cluster)
             for i in range(n):
                 s.gaps[i] = _UNSURE if s.table[cluster, i] <= s.gaps[i] + MARGIN else s.gaps[i]
-            s.counts[Thing.CENTRE_MOVED.value] += 1
-            s.counts[Thing.DISTANCE.value] += n
+            s.counts[Event.CENTRE_MOVED.value] += 1
+            s.counts[Event.DISTANCE.value] += n
     unsure = 0
     for i in range(n):
         s.members[unsure] = i
@@ -237,10 +242,10 @@ def _assign(s: _Space, n: int, k: int) -> None:
         if nearest != s.labels[i]:
             s.changed[nearest] = s.changed[s.labels[i]] = 1
         s.labels[i], s.gaps[i] = nearest, least
-    s.counts[Thing.PASS.value] += 1
-    s.counts[Thing.POINT_SCANNED.value] += n + k
-    s.counts[Thing.UNSURE_POINT.value] += unsure
-    s.counts[Thing.LOOK_UP.value] += unsure * k
+    s.counts[Event.PASS.value] += 1
+    s.counts[Event.POINT_SCANNED.value] += n + k
+    s.counts[Event.UNSURE_POINT.value] += unsure
+    s.counts[Event.LOOK_UP.value] += unsure * k
 
 
 @inlined
@@ -265,9 +270,9 @@ def _describe(s: _Space, n: int, cluster: int) -> int:
         share = s.weights[i] / mass
         for d in range(s.points.shape[1]):
             s.variances[cluster, d] += share * (s.points[i, d] - s.centres[cluster, d]) ** 2
-    s.counts[Thing.MEAN.value] += 1
-    s.counts[Thing.POINT_SCANNED.value] += n
-    s.counts[Thing.MEMBER.value] += count
+    s.counts[Event.MEAN.value] += 1
+    s.counts[Event.POINT_SCANNED.value] += n
+    s.counts[Event.MEMBER.value] += count
     return count
 
 
@@ -281,7 +286,7 @@ def _drop(s: _Space, n: int, k: int, gone: int, heir: int) -> int:
             s.variances[cluster, d] = s.variances[cluster + 1, d]
     for i in range(n):
         s.labels[i] = heir if s.labels[i] == gone else s.labels[i] - (s.labels[i] > gone)
-    s.counts[Thing.POINT_SCANNED.value] += 2 * n
+    s.counts[Event.POINT_SCANNED.value] += 2 * n
     return k - 1
 
 
@@ -295,7 +300,7 @@ def _lump(s: _Space, n: int, k: int, threshold: float) -> int:
                 gap = _gap(s.centres, a, s.centres, b)
                 if gap < least - MARGIN:
                     earlier, later, least = a, b, gap
-        s.counts[Thing.PAIR_MEASURED.value] += k * (k - 1) // 2
+        s.counts[Event.PAIR_MEASURED.value] += k * (k - 1) // 2
         if earlier < 0:
             return k
         k = _drop(s, n, k, later, earlier)
@@ -321,7 +326,7 @@ def _grade(s: _Space, k: int, doubt: float) -> None:
                 wins = s.centres[a, 0] > s.centres[b, 0]
             s.grades[b] += wins
             s.grades[a] += not wins
-    s.counts[Thing.PAIR_GRADED.value] += k * (k - 1) // 2
+    s.counts[Event.PAIR_GRADED.value] += k * (k - 1) // 2
 
 
 @inlined

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from c40face.kernels.jit import inlined, kernel
-from c40face.kernels.simd.vectors import load, store
+from c40face.kernels.simd.vectors import load, plain, store
 from c40face.kernels.work import Work, fixed_loop, loop, steps
 
 HEIGHT, WIDTH, LEFT = 128, 105, 11  # the part of the frame that is used, and its first column
@@ -35,8 +35,9 @@ MARGIN = 5  # 2 to smooth, 2 for the activity or the Laplacian, 1 for the connec
 _ROWS, _PITCH = TALL + 2 * MARGIN, WIDE + 2 * MARGIN
 _AREA = _ROWS * _PITCH
 SCRATCH_WORDS = 4 * _AREA
-_LINE = 32  # the pixels in a row of a tile: whole words, of which the first may start too early
+_LINE = 32  # the pixels in a row of a tile, which is made of whole words
 TILE_BYTES = _ROWS * _LINE
+# For each segment: the first word of those rows, and how many pixels before the margin it starts.
 _STARTS, _EARLY = np.divmod(LEFT + BOXES[:, 1] - MARGIN, 4)
 
 _TILE_WORK = loop(
@@ -64,7 +65,7 @@ def cut(pixels: np.ndarray, band: int) -> tuple[np.ndarray, Work]:
     From frames uint8 (n, 128, 128), it makes uint8 (n × ACROSS, TILE_BYTES).
     """
     tiles = np.empty((len(pixels) * ACROSS, TILE_BYTES), np.uint8)
-    _cut(np.require(pixels, requirements=["C", "W"]), band, tiles)
+    _cut(plain(pixels, np.uint8), band, tiles)
     return tiles, ACROSS * _TILE_WORK
 
 
@@ -129,7 +130,7 @@ def _label(
     tiles: np.ndarray, segments: np.ndarray, limits: np.ndarray, tile: np.ndarray,
     spare: np.ndarray, f: np.ndarray, slope: np.ndarray, level: np.ndarray, codes: np.ndarray,
 ) -> None:  # fmt: skip
-    p = _PITCH
+    p = _PITCH  # from a pixel to the one below. `f` is the image, smoothed over 5 × 5 pixels.
     for n in range(len(tiles)):
         threshold, segment = limits[n], segments[n]
         for y in range(_ROWS):

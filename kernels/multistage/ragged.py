@@ -13,7 +13,8 @@ def arrange(
     The entries numbered in `without` are left out.
     """
     kept = np.ones(len(row), bool)
-    kept[[] if without is None else without] = False
+    if without is not None:
+        kept[without] = False
     height = int(row.max(initial=0)) + 1
     places = np.zeros((int(matrix.max(initial=0)) + 1) * height + 1, np.int64)
     order, starts = np.empty(len(row), np.int64), np.empty(len(row) + 1, np.int64)

@@ -1,4 +1,4 @@
-"""Drawing a triangle mesh with a depth buffer, and painting it. This runs on the host alone."""
+"""Drawing a triangle mesh with a depth buffer, and painting it. No node is charged for this."""
 
 import math
 

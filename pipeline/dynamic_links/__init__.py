@@ -11,10 +11,10 @@ from c40face.pipeline.recogniser.method import option
 from c40face.pipeline.recogniser.placement import Placed
 from c40face.topology.machine import Machine
 
-# The rate at which models fall behind, and that at which links grow. Both pairs are the best of
-# one search on ORL's people 1 to 20.
+# For each fitness: the rate at which models fall behind, and that at which links grow. Both pairs
+# were tuned on ORL's people 1 to 20.
 TUNED = {"input": (0.005, 0.0125), "activity": (0.02, 0.0125)}
-SETTLING = 1 / 5  # of the steps come before the race
+SETTLING = 1 / 5  # the share of the steps that come before the race
 MOST_STEPS = 20_000
 
 

@@ -41,7 +41,7 @@ class Film(NamedTuple):
 
 
 def film(gallery: Gallery, method: DynamicLinks, probe: Example) -> Film:
-    """The race is the same on every board, so it is run again here, on no clock."""
+    """The race is the same on every board, so it is run again here, with no emulated time."""
     recogniser = Recogniser(gallery, method=method, board="chain:1", ranks=1)
     placed: Any = recogniser.driver.placed
     given, only = recogniser.driver.run("images", Frames.of(probe.pixels[None])), np.zeros(1, int)
@@ -53,7 +53,11 @@ def film(gallery: Gallery, method: DynamicLinks, probe: Example) -> Film:
     running, _ = placed.started(*given, rules)
     heard, pictures = np.zeros((1, race.OFFER), np.float32), []
     weights = {0: links.weights(running.links[0], model)}
-    while len(heard := running.run(only, heard, EVERY)[1][:, 0]):
+    while True:
+        going, offers, _ = running.run(only, heard, EVERY)
+        if not len(going):
+            break
+        heard = offers[:, 0]
         pictures.append((*running.blobs(0), running.row(race.R)[0].copy()))
         raced = running.steps[0] - rules.settling
         if raced >= rules.period and raced % rules.period < EVERY:

@@ -1,4 +1,4 @@
-"""The race on a board: the models are dealt to the nodes, and each step takes a maximum of all."""
+"""The race on a board: the models are dealt to the nodes, which pool their maxima every step."""
 
 import numpy as np
 
@@ -16,11 +16,11 @@ from c40face.pipeline.sources.frames import Frames
 from c40face.topology.machine import Machine
 from c40face.topology.rows import Rows
 
-ATTENTION = 0.001  # a at the start, for each unit of a jet's raw length
-GLANCE = 20  # steps, after which nodes that have no models hear whether the race is over
+ATTENTION = 0.001  # the attention a at the start, for each unit of a jet's raw length
+NEWS_EVERY = 20  # steps, after which nodes that have no models hear whether the race is over
 # The emulator keeps a batch's every step on every node until the batch ends: about 1 kB for each.
 MOST_NODE_STEPS = 640_000
-MOST_MODELS = 1024  # whose links this computer holds at once, unless one probe has more
+MOST_MODELS = 1024  # whose links the host holds at once, unless one probe has more
 
 
 class PlacedLinks(Placed):
@@ -57,7 +57,7 @@ class PlacedLinks(Placed):
         nodes = self._models.nodes
         if len(nodes) > 1:
             self.largest_batch = max(MOST_NODE_STEPS // (len(nodes) * rules.limit), 1)
-        # Maxima meet on the node that is nearest to the farthest.
+        # The maxima meet on the middle node: the one whose longest route to another is shortest.
         self._middle = nodes[board.routes.hops[np.ix_(nodes, nodes)].max(axis=1).argmin()]
         self._leaders = np.where(self._models.counts > 0, self._middle, -1)
         self._holder = self._models.mine.searchsorted(self._models.owners[self._models.held])
@@ -80,13 +80,16 @@ class PlacedLinks(Placed):
         at_once = max(MOST_MODELS // len(self.people), 1) if len(models.nodes) > 1 else 1
         for first in range(0, frames.count, at_once):
             jobs = np.arange(first, min(first + at_once, frames.count))
-            mine = jobs[: len(jobs) * bool(len(models.mine))]
+            mine = jobs if len(models.mine) else jobs[:0]  # a rank with no models has no race
             with machine.stage("match"):
                 running, likeness[mine] = self.started(images[mine], attention[mine])
                 machine.work(
                     mine[:, None], models.mine, links.STARTING * models.counts[models.mine]
                 )
-                (self._alone if len(models.nodes) == 1 else self._together)(running, jobs)
+                if len(models.nodes) == 1:
+                    self._alone(running, jobs)
+                else:
+                    self._together(running, jobs)
             lasted[mine] = running.standings()
 
         likeness, lasted = (models.gather(v, steps(2, 4)) for v in (likeness, lasted))
@@ -100,7 +103,7 @@ class PlacedLinks(Placed):
         return grids.crossings(*grids.model_grids(landmarks))
 
     def locate(self, frames: Frames, models: np.ndarray) -> np.ndarray:
-        """Each model runs by itself for all the steps, and then shows its strongest links."""
+        """Where the strongest links of each model lead, after it has run alone for all steps."""
         machine, (images, attention) = self.machine, self.images(frames)
         with machine.stage("match"):
             asked = self.from_host(models)
@@ -124,7 +127,7 @@ class PlacedLinks(Placed):
         machine, readers = self.machine, np.union1d(self._models.nodes, self.machine.host)
         jets = self._convolution.to_nodes(frames, IMAGE_X, IMAGE_Y, readers)
         with machine.stage("convolve"):
-            lengths, work = raw_lengths(frames.pixels, jets[: len(frames.pixels)], IMAGE_X, IMAGE_Y)
+            lengths, work = raw_lengths(frames.pixels, IMAGE_X, IMAGE_Y)
             rows = Rows.of(lengths, job=np.arange(len(lengths)), node=machine.host)
             machine.work(rows.job, rows.node, work)
         with machine.stage("share-jets"):
@@ -144,20 +147,20 @@ class PlacedLinks(Placed):
 
     def _alone(self, running: Race, jobs: np.ndarray) -> None:
         """One node has all the models, so it hears only itself."""
-        probes = np.arange(len(jobs) * len(self._models.mine))
+        probes = np.arange(len(running.steps))
         self.machine.work(jobs[probes, None], self._models.mine, running.finish(probes))
         self._announce(running, jobs, probes, Unfinished(self.machine, jobs[-1] + 1))
 
     def _together(self, running: Race, jobs: np.ndarray) -> None:
         """After each step the nodes' offers go up the links to the middle, and the maxima down."""
         machine, mine = self.machine, self._models.mine
-        probes = np.arange(len(jobs) * bool(len(mine)))
+        probes = np.arange(len(running.steps))
         heard = np.zeros((len(probes), race.OFFER), np.float32)
         races = Unfinished(machine, jobs[-1] + 1)
         races.going[: jobs[0]] = False
         while races:
             before = probes
-            for _ in range(GLANCE):
+            for _ in range(NEWS_EVERY):
                 probes, offers, work = running.run(probes, heard)
                 machine.work(jobs[probes, None], mine, work)
                 job, node = jobs[probes].repeat(len(mine)), np.tile(mine, len(probes))
@@ -169,8 +172,8 @@ class PlacedLinks(Placed):
     def _announce(
         self, running: Race, jobs: np.ndarray, over: np.ndarray, races: Unfinished
     ) -> None:
-        """The middle node tells the board which races are `over`, and the host their steps."""
-        over = over[: len(over) * self.machine.carries[self._middle]]
+        """The middle node tells the board which races are `over`, and the I/O node their steps."""
+        over = over if self.machine.carries[self._middle] else over[:0]
         taken = Rows.of(running.steps[over].astype(np.int32), job=jobs[over], node=self._middle)
         self.counters["steps"] += int(self.machine.gather(taken).data.sum())
         races.end(taken.job, taken.key, self._middle)

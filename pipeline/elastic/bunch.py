@@ -30,7 +30,8 @@ _AROUND = STEP * np.array(list(product(range(-3, 4), repeat=2)))
 class PlacedBunch(PlacedFields):
     """One bunch graph of 5 × 6 nodes finds the face; every model is compared with what it found.
 
-    The nodes of the board share the bunches. The host proposes graphs, and they rate its nodes.
+    A *bunch* is the jets of many models at one node of the graph. The board's nodes share the
+    bunches. The I/O node proposes graphs, and they say how well each bunch fits there.
     """
 
     shape = (5, 6)
@@ -45,7 +46,7 @@ class PlacedBunch(PlacedFields):
             super().load(iter([Piece(start, features[..., :COEFFICIENTS])]))
             bunch.append(features[np.isin(start + np.arange(len(features)), self._members)])
 
-        # The host keeps the mean graph, and sends each bunch to its node.
+        # The I/O node keeps the mean graph, and sends each bunch to its node.
         by_node = np.concatenate(bunch).swapaxes(0, 1).reshape(-1, members, JET_WORDS + 2)
         means = by_node.mean(axis=1, dtype=np.float64).reshape(-1, self.nodes, JET_WORDS + 2)
         self._mean_jets = means[..., :COEFFICIENTS].astype(np.float32)
@@ -83,20 +84,20 @@ class PlacedBunch(PlacedFields):
         self.memory.resident += bunches * len(self._members) * JET_WORDS
 
     def _find(self, frames: Frames, fields: np.ndarray) -> np.ndarray:
-        """The graph (probes, 5, 6, 2) of the face in each field, on the host."""
+        """The graph (probes, 5, 6, 2) of the face in each field, on the I/O node."""
         machine = self.machine
 
         def rate(graphs: np.ndarray) -> np.ndarray:
             return self._rate(fields, graphs)
 
-        def on_host(graphs: np.ndarray, work: Work) -> np.ndarray:
+        def charged(graphs: np.ndarray, work: Work) -> np.ndarray:
             machine.work(np.arange(len(graphs)), machine.host, work)
             return graphs
 
         def refine(starts: np.ndarray, keep_aspect: bool) -> np.ndarray:
             for _ in range(REFITS):
-                starts = on_host(*geometry.refitted(starts, rate(starts), keep_aspect))
-            return on_host(*geometry.best(starts, rate(starts)))
+                starts = charged(*geometry.refitted(starts, rate(starts), keep_aspect))
+            return charged(*geometry.best(starts, rate(starts)))
 
         # 1. Roughly where: the mean amplitudes, as a rigid graph.
         graph = self._scan(fields[: len(frames.pixels)])
@@ -108,11 +109,12 @@ class PlacedBunch(PlacedFields):
         trials = to_points(to_cells(graph[:, None] + _AROUND[:, None, None]))
         findings = rate(trials)
         stay = np.concatenate([np.median(findings[..., :1], axis=1), graph], axis=-1)
-        findings[np.hypot(*(findings[..., 1:] - trials).T).T > TRUSTED, 0] = -np.inf
+        findings[np.linalg.norm(findings[..., 1:] - trials, axis=-1) > TRUSTED, 0] = -np.inf
         choices = np.concatenate([stay[:, None], findings], axis=1)
-        return on_host(*geometry.relaxed(graph, choices))
+        return charged(*geometry.relaxed(graph, choices))
 
     def _scan(self, fields: np.ndarray) -> np.ndarray:
+        """The mean graph, moved as a whole to where its amplitudes fit each field best."""
         job, start = np.arange(len(fields)), to_cells(self._mean_graph)
         amplitudes = np.ascontiguousarray(fields[..., :COEFFICIENTS])
         pairs = np.stack([job, 0 * job], axis=1)
@@ -121,7 +123,7 @@ class PlacedBunch(PlacedFields):
         return (self._mean_graph + STEP * (cells - start)).reshape(-1, *self.shape, 2)
 
     def _rate(self, fields: np.ndarray, graphs: np.ndarray) -> np.ndarray:
-        """The findings (probes, k, 5, 6, 3) at the cells nearest to the host's `graphs`."""
+        """The findings (probes, k, 5, 6, 3) at the cells nearest to the proposed `graphs`."""
         machine = self.machine
         count, trials, members = len(graphs), graphs.shape[1], len(self._members)
         cells = to_cells(graphs).clip(0, len(LINES) - 1)

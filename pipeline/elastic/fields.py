@@ -26,9 +26,10 @@ def to_points(cells: np.ndarray) -> np.ndarray:
 
 
 class PlacedFields(Placed):
-    """A model is a grid of `shape`, on cells. With landmarks it spans the columns and rows of the
-    paper's aligned grid that `within` names; without, it is centred, `spacing` pixels apart.
+    """A model is a grid of `shape` (columns, rows), whose nodes lie on cells of the field.
 
+    With landmarks, it spans the first to the last column, and row, that `within` gives of the
+    paper's aligned grid. Without, it is centred, and its nodes are `spacing` pixels apart.
     Its features are, node by node, the jet's first `depth` values and then x and y.
     """
 
@@ -75,6 +76,6 @@ class PlacedFields(Placed):
         """Find room for what the nodes hold besides their models."""
 
     def _fields(self, frames: Frames) -> np.ndarray:
-        """The field (probes, 64, 64, depth) of each frame, on the host and the matching nodes."""
+        """The field (probes, 64, 64, depth) of each frame, on the I/O node and those that match."""
         jets = self._convolution.to_nodes(frames, LINES, LINES, self._readers)
         return jets.reshape(-1, SIDE, SIDE, self.depth)

@@ -1,4 +1,4 @@
-"""The host's part of bunch graph matching: from the nodes' findings to the next graphs to try.
+"""The I/O node's part of bunch graph matching: from findings to the next graphs to try.
 
 A graph is float64 (..., columns, rows, 2). A *finding* is a node's similarity, then the x and y at
 which the phases place it. Each `Work` is that for one probe.

@@ -16,7 +16,7 @@ class GraphMethod(Method):
 
 @dataclass(frozen=True)
 class GridMethod(GraphMethod):
-    """One whose models' grids are placed by their eyes and mouths, where those are known."""
+    """A method whose models' grids are placed by their eyes and mouths, where those are known."""
 
     align: bool = option(False, "find the models' eyes and mouths, and place their grids by them")
 

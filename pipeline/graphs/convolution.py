@@ -16,7 +16,7 @@ from c40face.topology.sharing import turns
 class Convolution:
     """With "split", an image's columns go to different nodes; with "farm", whole images do.
 
-    Either way the nodes take turns, as often as their speed allows, from the host outward.
+    Either way the nodes take turns, as often as their speed allows, from the I/O node outward.
     `sigma` and `phases` are those of `gabor.jets`. Without phases, the jets that are sent on are
     (1, 40), and not (2, 40).
     """
@@ -38,7 +38,7 @@ class Convolution:
     def words(
         self, columns: int, rows: int, readers: np.ndarray, depth: int = gabor.JET_WORDS
     ) -> np.ndarray:
-        """The memory that each node needs for an image whose jets `readers` get."""
+        """The words that each node needs for one image, if `readers` get `depth` of each jet."""
         per_image = np.zeros(len(self._machine.board), np.int64)
         made = np.bincount(np.resize(self._turns, columns)).max() if self._split else columns
         per_image[self.nodes] = made * rows * gabor.JET_WORDS
@@ -56,7 +56,7 @@ class Convolution:
         return jets.reshape(-1, len(x), *jets.shape[1:])
 
     def to_host(self, frames: Frames, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Give the host the jets (images, columns, rows, 2, 40) of a grid for each image."""
+        """Give the I/O node the jets (images, columns, rows, 2, 40) of a grid for each image."""
         columns = self.columns(frames, x, y)
         with self._machine.stage("gather"):
             jets = self._machine.gather(columns).data
@@ -66,17 +66,20 @@ class Convolution:
         """Each column's jets (rows, 2, 40), on the node that made them, keyed by the column.
 
         `x` and `y` are either one list of positions each, which every node knows, or have a row for
-        each frame on the host, which travels with it.
+        each frame, which is fed in and travels with it.
         """
         columns = self.spread(self.feed(frames), frames.numbers, x, y)
-        return replace(columns, data=np.ascontiguousarray(columns.data[:, :, : 1 + self._phases]))
+        return columns if self._phases else replace(columns, data=columns.data[:, :, :1].copy())
 
     def feed(self, frames: Frames) -> Rows:
         with self._machine.stage("read"):
             return self._machine.feed(frames.pixels)
 
     def spread(self, fed: Rows, numbers: np.ndarray, x: np.ndarray, y: np.ndarray) -> Rows:
-        """As `columns`, but always (2, 40), for the `fed` images, which have these `numbers`."""
+        """As `columns`, for images that are `fed` already. Each jet is (2, 40), phases or not.
+
+        Their `numbers` in the run decide whose turn it is.
+        """
         machine, width = self._machine, x.shape[-1]
         turn = numbers[:, None].repeat(width, axis=1)
         if self._split:

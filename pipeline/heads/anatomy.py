@@ -11,7 +11,7 @@ import numpy as np
 
 from c40face.kernels.pictures.raster import GRAIN
 
-# Each trait is drawn evenly from its range.
+# Each trait is drawn uniformly from its range. A `beard` below 0 means none.
 TRAITS = {
     "width": (67, 79), "depth": (88, 100), "crown": (100, 114), "chin": (108, 124),
     "jaw": (2.7, 4.4), "cheek": (1, 6), "ridge": (1, 6), "socket": (7, 12), "ear": (8, 17),
@@ -34,6 +34,7 @@ _EVEN = np.linspace(-1, 1, AROUND)
 _ANGLE = np.pi * (0.42 * _EVEN + 0.58 * _EVEN**3)  # 0 at the nose, where detail is densest
 _SIN, _COS = np.sin(_ANGLE), np.cos(_ANGLE)
 _FLAT = np.sign(_COS) * np.abs(_COS) ** 0.8  # a face is flatter than an ellipse
+# The texture's u round a ring, and each ring's height from -1 (crown) to 1 (chin).
 _ROUND = np.where(np.abs(_ANGLE) < 1.2, _SIN, np.sign(_ANGLE) * (np.abs(_ANGLE) - 0.268))
 _DOWN = np.sin(np.linspace(-np.pi / 2, np.pi / 2, HEAD_RINGS)) * 0.6
 _DOWN += np.linspace(-0.4, 0.4, HEAD_RINGS)

@@ -18,7 +18,8 @@ from c40face.kernels.pictures.edges import sketch
 from c40face.pipeline import heads
 from c40face.pipeline.papers.wiskott.distortions import cluttered
 from c40face.pipeline.sources.framing.boxes import Box, cut
-from c40face.pipeline.sources.framing.detector import FRAME, SEARCH_SIDES, _scan
+from c40face.pipeline.sources.framing.cascades import scan
+from c40face.pipeline.sources.framing.detector import FRAME, SEARCH_SIDES
 from c40face.pipeline.sources.framing.glance import TEMPLATES, Glance
 from c40face.pipeline.sources.images import Picture, whole_frame
 
@@ -186,7 +187,7 @@ def examples():
                 yield jittered(whole(pixels), 0.97, zoom if copy % 2 else 1.05), kind
     for name, copies in (("london-photos", 50), ("pointing", 50)):
         for pixels, kind in first_half(name):
-            votes = _scan(pixels, SEARCH_SIDES, (0.0,))  # the cascades, which need no templates
+            votes = scan(pixels, SEARCH_SIDES, (0.0,))  # the cascades, which need no templates
             frame, box = whole(pixels), max(votes, key=votes.get).part(*FRAME)
             yield from ((jittered(frame, 0.75, 1.05, 6), PHOTOGRAPH) for _ in range(copies))
             yield from ((jittered(cut(pixels, box, 128), 0.95, 1.2), kind) for _ in range(20))

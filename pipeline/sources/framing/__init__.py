@@ -1,4 +1,8 @@
-"""Bringing the face in a picture to the frame. docs/photographs.md gives the rules."""
+"""Bringing the face in a picture to the frame of 128 × 128 pixels.
+
+A tight crop of a face is taken whole. In any other picture the frame is cut around the landmarks
+that were given, or else around the face that the detector finds. It must find exactly one.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -17,12 +21,13 @@ FEATURES = np.array([[-0.17, -0.11], [0.17, -0.11], [0.0, 0.255]])
 
 # What makes a picture a tight crop, which is taken whole.
 CROP_ASPECTS = (0.9, 1.45)  # height over width
-# A glance finds a crop this likely, and this many times likelier than a photograph.
-SURE, SURE_ODDS, PLAUSIBLE = 0.5, 10, 0.25
-CROP_FILL = 0.66  # a face whose box takes this much of the width makes it one
-PLAUSIBLE_FILL = 0.58  # or this much, if the glance found it plausible
-SURE_FILL = 0.45  # or this much, going by its landmarks, if the glance was sure
-CROP_OFFSET = 0.3  # as long as the box lies this near the centre, in sides of the box
+# A glance is sure of a crop if that is this likely, and so many times likelier than a photograph.
+SURE, SURE_ODDS = 0.5, 10
+PLAUSIBLE = 0.25  # the likelihood from which it leans to a crop
+# Otherwise the face's box must take a share of the width: usually, if the glance leans to a crop,
+# and if it is sure but landmarks were given.
+CROP_FILL, PLAUSIBLE_FILL, SURE_FILL = 0.66, 0.58, 0.45
+CROP_OFFSET = 0.3  # and the box must lie this near the centre, in sides of the box
 
 # A glance that finds a crop or a photograph this likely needs no detector to see a face in it.
 PLAIN_FACE, PLAIN_PHOTOGRAPH = 0.8, 0.995
@@ -38,8 +43,8 @@ class Framed:
     `pixels` is uint8 (128, 128). `landmarks` is float32 (3, 2): those given, moved into the frame,
     or NaN. `digest` identifies the source's pixels. `how` is "face" (found by the detector),
     "landmarks", "crop", "whole", or "unsure" (taken whole since no face was found). `box` is the
-    face in the image's own pixels, unless the image was taken whole; if so, it may be `unsure`
-    whether the frame shows a face.
+    face in the image's own pixels, unless the image was taken whole; then `unsure` means that
+    nothing has yet shown that there is a face in it.
     """
 
     pixels: np.ndarray

@@ -1,6 +1,6 @@
 """What a picture shows, at a glance: a face that fills it, a smaller face, or neither.
 
-Each kind of picture has some templates, and the ones that fit the picture's sketch best decide.
+Each kind of picture has some templates. Those that best fit a sketch of the picture's edges decide.
 tests/fitting/glance.py makes them.
 """
 

@@ -24,7 +24,7 @@ ONLY = np.zeros(1, int)
 def given():
     """The image's jets and attention, and the models' jets."""
     image = grid_jets(FACES[:1], IMAGE_X, IMAGE_Y)
-    attention = 0.001 * raw_lengths(FACES[:1], image, IMAGE_X, IMAGE_Y)[0].ravel()
+    attention = 0.001 * raw_lengths(FACES[:1], IMAGE_X, IMAGE_Y)[0].ravel()
     return image[0], attention, grid_jets(FACES[1:], centred(10), centred(10))
 
 
@@ -45,7 +45,7 @@ def started(given, rules, nodes):
 
 def test_raw_lengths_are_those_of_all_forty_wavelets(given):
     counted, image = Counted(), given[0]
-    (lengths,), work = raw_lengths(FACES[:1], image[None], IMAGE_X, IMAGE_Y)
+    (lengths,), work = raw_lengths(FACES[:1], IMAGE_X, IMAGE_Y)
     padded, gaps = np.pad(FACES[0].astype(float), 80, "reflect"), np.arange(-64, 64) + 0.5
     for column, row in ((0, 0), (7, 8), (15, 16)):
         window = padded[

@@ -4,12 +4,16 @@ import math
 
 import numpy as np
 
-from c40face.kernels.jets import lengths, links
+from c40face.kernels.jets import links, wavelets
 from twins.c40.graphs import by_phase, unpack
 
 ENDS, BY_IMAGE, FIRST = links.ENDS, links.BY_IMAGE, links.FIRST
 G1, G2, G3 = (math.exp(-(d**2) / 2) for d in (1, 2, 3))
-TAPS = np.array([[taps.real, taps.imag] for taps in lengths.TAPS])
+FINEST = [
+    wavelets.factors(wavelets.SIGMA, 0, np.arange(-16, 16) + 0.5, f(wavelets.ANGLES)).T
+    for f in (np.cos, np.sin)
+]
+TAPS = np.array([[taps.real, taps.imag] for taps in FINEST])
 CELLS = ((np.arange(16)[:, None] + 2) * 21 + np.arange(17) + 2).ravel()  # within the frame
 
 
