@@ -58,9 +58,10 @@ def follow(
 
     Returns what is in each last square, that square, the last map's values, and one frame's work.
     """
-    pixels, squares = np.empty(frames.shape, np.uint8), np.full((len(frames), 4), start, float)
-    values = np.empty((len(frames), len(maps.weights)))
-    frames = plain(frames, np.uint8).reshape(-1, SIZE, SIZE)
+    count = len(frames)
+    frames = plain(frames, np.uint8).reshape(count, SIZE, SIZE)
+    squares = np.full((count, 4), start, float)
+    pixels, values = np.empty_like(frames), np.empty((count, len(maps.weights)))
     _follow(frames, squares, looks, maps, wavelets.filters(SIGMA), filtering.room(), pixels, values)
     work = len(looks) * _STEP_WORK + len(maps.weights) * _ROW_WORK
     return pixels, squares, values[:, 4 * (len(looks) - 1) :], work

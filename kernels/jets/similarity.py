@@ -78,7 +78,7 @@ def by_amplitude(others: Others, count: int, jets: np.ndarray, jet: int, out: np
 
 @inlined
 def by_phase(others: Others, count: int, jets: np.ndarray, jet: int, out: np.ndarray) -> None:
-    """As `by_amplitude`, for the rows PHASE, DX and DY.
+    """As `by_amplitude`, and fill the rows PHASE, DX and DY too.
 
     d is the step from each other jet to where it looks most like this one.
     """
@@ -90,13 +90,31 @@ def by_phase(others: Others, count: int, jets: np.ndarray, jet: int, out: np.nda
         for i in range(0, count, LANES):
             _add_scale(others, i, jets, jet, ORIENTATIONS * scale, out)
     for i in range(0, count, LANES):
-        dx, dy, similarity = _get(out, DX, i), _get(out, DY, i), full(0.0, LANES)
-        for j in range(COEFFICIENTS):
-            c, gap = _terms(others, i, jets, jet, j)
-            gap = wrapped(fma(dy, element(_MINUS_KY, j), fma(dx, element(_MINUS_KX, j), gap)))
-            quarter = 0.25 - absolute(gap)  # whose sine is the cosine of the gap
-            similarity = fma(c * quarter, polynomial(quarter * quarter, _SINE), similarity)
-        _put(out, PHASE, i, similarity)
+        _add_up(others, i, jets, jet, out)
+
+
+@inlined
+def _add_up(others: Others, i: int, jets: np.ndarray, jet: int, out: np.ndarray) -> None:
+    """S_φ at the d that was found, and S_a in the two alternating sums of `by_amplitude`."""
+    dx, dy = _get(out, DX, i), _get(out, DY, i)
+    similarity = even = odd = full(0.0, LANES)
+    # Each angle is worked out a round early, so that the processor does not wait for it.
+    ahead = _angle(others, i, jets, jet, 0, dx, dy)
+    for j in range(COEFFICIENTS):
+        angle, ahead = ahead, _angle(others, i, jets, jet, min(j + 1, COEFFICIENTS - 1), dx, dy)
+        theirs, own = _plane(others, i, j), element(jets, jet + j)
+        similarity = fma(theirs * own * angle, polynomial(angle * angle, _SINE), similarity)
+        even, odd = odd, fma(theirs, own, even)
+    _put(out, AMPLITUDE, i, even + odd)
+    _put(out, PHASE, i, similarity)
+
+
+@inlined
+def _angle(others: Others, i: int, jets: np.ndarray, jet: int, j: int, dx: Any, dy: Any) -> Any:
+    """The angle within ±¼ turn whose sine is cos(Δ - d·k), for wavelet j."""
+    _, gap = _terms(others, i, jets, jet, j)
+    gap = fma(dy, element(_MINUS_KY, j), fma(dx, element(_MINUS_KX, j), gap))
+    return 0.25 - absolute(wrapped(gap))
 
 
 @inlined

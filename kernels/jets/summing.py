@@ -61,9 +61,10 @@ def add_up(
                     column, jet = nodes[node, 0], (tasks[task, 1] + node - start) * JET_WORDS
                     origin = 0 if whole else column * WINDOW_ROWS
                     corner = column * rows + row if whole else -1
-                    by_amplitude((planes, origin, len(order)), size, jets, jet, maps)
                     if phase:
                         by_phase((planes, origin, len(order)), size, jets, jet, maps)
+                    else:
+                        by_amplitude((planes, origin, len(order)), size, jets, jet, maps)
                     for v in range(len(variants)):
                         if variants[v, _STEP] == 1 or column % 2 == row % 2 == 0:
                             at = given[probe, v, node] if variants[v, _SCHEME] == GIVEN else 0
