@@ -18,7 +18,7 @@ import numpy as np
 from c40face.kernels.jets.gabor import JET_WORDS
 from c40face.kernels.jets.wavelets import ANGLES, COEFFICIENTS, FREQUENCIES, ORIENTATIONS, SCALES
 from c40face.kernels.jit import inlined
-from c40face.kernels.simd.tiles import transpose
+from c40face.kernels.simd.tiles import grid, store_tile, tile, transpose
 from c40face.kernels.simd.vectors import (
     WIDTH,
     absolute,
@@ -38,6 +38,7 @@ Others = tuple[np.ndarray, int, int]  # planes, start and stride
 LANES = 32 if WIDTH == 16 else WIDTH
 # The rows of `room`: S_a, S_φ and d. Then Γ, and Φ - Γd, which gives the change in d.
 AMPLITUDE, PHASE, DX, DY, _XX, _XY, _YY, _PX, _PY = range(_ROWS := 9)
+_ESTIMATE = tuple(range(DX, _ROWS))
 
 # The wave vectors in turns a pixel, and their products.
 _X, _Y = (np.outer(FREQUENCIES / (2 * np.pi), f(ANGLES)).ravel() for f in (np.cos, np.sin))
@@ -82,15 +83,29 @@ def by_phase(others: Others, count: int, jets: np.ndarray, jet: int, out: np.nda
 
     d is the step from each other jet to where it looks most like this one.
     """
-    for i in range(0, count, LANES):
-        for row in range(DX, _ROWS):
-            _put(out, row, i, full(0.0, LANES))
-    # Each scale waits for the d of the last, so the processor is given other jets in between.
-    for scale in range(SCALES - 1, -1, -1):
+    # Each scale waits for the d of the last. With AVX-512 a vector is two registers, which keep the
+    # processor busy. Otherwise it is given the other jets in between.
+    zeros, rows = tile(_ESTIMATE, full(0.0, LANES)), grid(_ESTIMATE, (0,), out.shape[1])
+    if WIDTH == 16:
         for i in range(0, count, LANES):
-            _add_scale(others, i, jets, jet, ORIENTATIONS * scale, out)
-    for i in range(0, count, LANES):
-        _add_up(others, i, jets, jet, out)
+            estimate = zeros
+            for scale in range(SCALES - 1, -1, -1):
+                estimate = _add_scale(others, i, jets, jet, scale, estimate)
+            store_tile(out, i, rows[:2], estimate[:2])
+            _add_up(others, i, jets, jet, out)
+    else:
+        for scale in range(SCALES - 1, -1, -1):
+            for i in range(0, count, LANES):
+                estimate = zeros if scale == SCALES - 1 else _estimate(out, i)
+                store_tile(out, i, rows, _add_scale(others, i, jets, jet, scale, estimate))
+        for i in range(0, count, LANES):
+            _add_up(others, i, jets, jet, out)
+
+
+@inlined
+def _estimate(out: np.ndarray, i: int) -> Any:
+    gamma = _get(out, _XX, i), _get(out, _XY, i), _get(out, _YY, i)
+    return _get(out, DX, i), _get(out, DY, i), *gamma, _get(out, _PX, i), _get(out, _PY, i)
 
 
 @inlined
@@ -119,11 +134,10 @@ def _angle(others: Others, i: int, jets: np.ndarray, jet: int, j: int, dx: Any, 
 
 @inlined
 def _add_scale(
-    others: Others, i: int, jets: np.ndarray, jet: int, first: int, out: np.ndarray
-) -> None:
-    """Add the eight wavelets from `first` on to Γ and Φ, and solve for d."""
-    dx, dy, px, py = _get(out, DX, i), _get(out, DY, i), _get(out, _PX, i), _get(out, _PY, i)
-    xx, xy, yy = _get(out, _XX, i), _get(out, _XY, i), _get(out, _YY, i)
+    others: Others, i: int, jets: np.ndarray, jet: int, scale: int, estimate: Any
+) -> Any:
+    """Add a scale's eight wavelets to Γ and Φ, and solve for d. Returns the new `estimate`."""
+    (dx, dy, xx, xy, yy, px, py), first = estimate, ORIENTATIONS * scale
     # Orientation 0 has no k_y, and orientation 4 no k_x.
     k, square = element(_KX, first), element(_KXX, first)
     c, gap = _terms(others, i, jets, jet, first)
@@ -144,13 +158,9 @@ def _add_scale(
 
     determinant = xx * yy - xy * xy
     solved, inverse = determinant > 1e-30, 1.0 / determinant
-    _put(out, DX, i, where(solved, fma(yy * px - xy * py, inverse, dx), dx))
-    _put(out, DY, i, where(solved, fma(xx * py - xy * px, inverse, dy), dy))
-    _put(out, _PX, i, where(solved, 0.0, px))
-    _put(out, _PY, i, where(solved, 0.0, py))
-    _put(out, _XX, i, xx)
-    _put(out, _XY, i, xy)
-    _put(out, _YY, i, yy)
+    dx = where(solved, fma(yy * px - xy * py, inverse, dx), dx)
+    dy = where(solved, fma(xx * py - xy * px, inverse, dy), dy)
+    return dx, dy, xx, xy, yy, where(solved, 0.0, px), where(solved, 0.0, py)
 
 
 @inlined
