@@ -13,7 +13,7 @@ from c40face.errors import UsageError
 from c40face.kernels.jets import equation1
 from c40face.kernels.jets.equation1 import ALL, WINDOW_COLUMNS, WINDOW_ROWS
 from c40face.kernels.jit import inlined, kernel
-from c40face.kernels.simd.tiles import grid, outer, store_tile, tile
+from c40face.kernels.simd.tiles import grid, store_tile, tile, times_numbers
 from c40face.kernels.simd.vectors import (
     WIDTH,
     aligned,
@@ -38,7 +38,7 @@ _TILE_SUMS = tuple(c * _COLUMN + r * LANES for c in _TILE_COLUMNS for r in _TILE
 _over_patch = equation1.pooling(_COLUMN, step=_COLUMN, shift=LANES)
 
 
-# For two values in external memory: rounding them into a word, and taking that apart again.
+# The work for two values in external memory: to round them into one word, and to part them again.
 QUANTISING, WIDENING = steps(9, 11, compare=2, read=2, write=1), steps(4, 8, read=1, write=2)
 
 
@@ -73,20 +73,23 @@ def scores(
     """
     _check(probes, store, nodes, patch)
     count, columns, rows, depth = probes.shape
-    planes = np.ascontiguousarray(probes.transpose(0, 3, 1, 2)).reshape(
-        count, depth, columns * rows
-    )
+    planes = np.ascontiguousarray(probes.transpose(0, 3, 1, 2))
+    planes = planes.reshape(count, depth, columns * rows)
     corners, (across, down) = nodes @ [rows, 1], equation1.offsets(patch)
     window, totals = (aligned(WINDOW_COLUMNS * _COLUMN, np.int32) for _ in range(2))
     sums = np.empty((count, len(store) * LANES), np.int32)
     _scores(planes, rows, store, corners, patch, across, down, window, totals, sums)
-    work = pair_work(len(nodes), depth, patch, columns * rows)
-    return sums.astype(np.float32) * np.float32(2**SHIFT / ONE**2 / len(nodes)), work
+    return as_scores(sums, len(nodes)), pair_work(len(nodes), depth, patch, columns * rows)
+
+
+def as_scores(sums: np.ndarray, nodes: int | np.ndarray) -> np.ndarray:
+    """From integer sums over so many `nodes`."""
+    return sums.astype(np.float32) * np.asarray(2**SHIFT / ONE**2 / nodes, np.float32)
 
 
 @cache
 def pair_work(nodes: int, words: int, patch: int, image_nodes: int) -> Work:
-    """A model's jet is taken apart onto the chip, and meets the image's in external memory."""
+    """A model's jet is unpacked into on-chip memory; the image's jets stay in external memory."""
     node = CALL + loop(words, steps(4, 8, read=1))
     if patch == ALL:
         return nodes * (node + image_nodes * (dot(2 * words) + steps(0.5, 0, compare=1)))
@@ -107,7 +110,7 @@ def _check(probes: np.ndarray, store: np.ndarray, nodes: np.ndarray, patch: int)
     shape = len(nodes), probes.shape[3], LANES
     if store.shape[1:] != shape or store.dtype != np.int32 or not store.flags.c_contiguous:
         raise UsageError(f"models are blocks of int32 {shape}, not {store.dtype} {store.shape[1:]}")
-    if patch not in (ALL, *range(1, WINDOW_COLUMNS + 1)):
+    if patch not in range(ALL, WINDOW_COLUMNS + 1):
         raise UsageError(f"a patch is 1 to {WINDOW_COLUMNS} nodes wide, not {patch}")
     reach = np.add(nodes.max(axis=0) * (patch != ALL), (WINDOW_COLUMNS, WINDOW_ROWS))
     if nodes.min() < 0 or (reach > probes.shape[1:3]).any():
@@ -182,5 +185,5 @@ def _products(
             sums = tile(nodes, full(0, LANES))
             for k in range(models.shape[2]):
                 values = load(models, model + k * LANES, LANES)
-                sums = outer(planes, corner + k * planes.shape[2], nodes, values, sums)
+                sums = times_numbers(planes, corner + k * planes.shape[2], nodes, values, sums)
             store_tile(window, column * _COLUMN + row * LANES, _TILE_SUMS, sums)

@@ -10,12 +10,11 @@ import numpy as np
 
 from c40face.errors import UsageError
 from c40face.kernels.jets import equation1
-from c40face.kernels.jets.bound import ONE, SHIFT, pair_work
+from c40face.kernels.jets.bound import SHIFT, as_scores, pair_work
 from c40face.kernels.jets.equation1 import WINDOW_COLUMNS, WINDOW_ROWS
 from c40face.kernels.jit import inlined, kernel
-from c40face.kernels.simd.tiles import outer, store_tile, tile
+from c40face.kernels.simd.tiles import QUARTER, store_tile, tile, times_numbers
 from c40face.kernels.simd.vectors import (
-    WIDTH,
     aligned,
     element,
     full,
@@ -26,9 +25,8 @@ from c40face.kernels.simd.vectors import (
 )
 from c40face.kernels.work import NO_WORK, Work
 
-QUARTER = 64 if WIDTH == 16 else 2 * WIDTH
 _WINDOW = 64  # lanes
-_PAIRS = 16  # at once
+_PAIRS = 32  # at once
 _over_window = equation1.pooling(_WINDOW, step=1, shift=WINDOW_ROWS)
 
 
@@ -63,7 +61,7 @@ def scores(probes: np.ndarray, models: np.ndarray, pairs: np.ndarray, views: Vie
     sums = np.empty((len(pairs), len(views.sizes)), np.int32)
     graphs = plain(probes, np.int32), plain(models, np.int32), plain(pairs, np.int64)
     _scores(*graphs, *views, planes, windows, totals, sums)
-    return sums.astype(np.float32) * (2**SHIFT / ONE**2 / views.sizes).astype(np.float32)
+    return as_scores(sums, views.sizes)
 
 
 def _check(probes: np.ndarray, models: np.ndarray, pairs: np.ndarray, views: Views) -> None:
@@ -142,5 +140,5 @@ def _products(
             sums, at = tile(four, full(0, QUARTER)), corner + part // WINDOW_ROWS * rows
             for word in range(words):
                 window = load_runs(planes, at + word * columns * rows, rows, QUARTER)
-                sums = outer(models, node * words + word, four, window, sums)
+                sums = times_numbers(models, node * words + word, four, window, sums)
             store_tile(windows, _WINDOW * (i - first) + part, (0, 64, 128, 192), sums)

@@ -7,8 +7,7 @@ A *block* holds the links of LANES models side by side: float32 (PLANES, LINKS, 
 import numpy as np
 
 from c40face.kernels.jets.gabor import JET_WORDS
-from c40face.kernels.jets.similarity import LANES as PAIRS
-from c40face.kernels.jets.similarity import PHASE_WORK, by_phase, to_planes
+from c40face.kernels.jets.similarity import PHASE, PHASE_WORK, by_phase, room, to_planes
 from c40face.kernels.jit import inlined, kernel
 from c40face.kernels.simd.vectors import aligned, element, fma, full, load, maximum, store
 from c40face.kernels.work import CALL, loop, steps
@@ -16,7 +15,8 @@ from c40face.kernels.work import CALL, loop, steps
 COLUMNS, ROWS, SIDE, PATCH = 16, 17, 10, 8
 IMAGE, MODEL, FAN = COLUMNS * ROWS, SIDE**2, PATCH**2
 LINKS, LANES, WEAKEST = MODEL * FAN, 8, 0.1
-# S; the weights W of either direction; and the sum of σ(h) σ(h′) since they last changed.
+# A link's planes: the similarity S of its jets; its weight W in either direction; and the sum of
+# σ(h) σ(h′) at its ends since the weights last changed.
 START, TO_MODEL, TO_IMAGE, TOGETHER = range(PLANES := 4)
 
 # The patches are spread evenly over the image: these are their first columns and rows.
@@ -39,7 +39,7 @@ def start(image: np.ndarray, models: np.ndarray, blocks: np.ndarray) -> np.ndarr
 
     Returns how alike each model is, as the mean of its neurons' strongest links.
     """
-    planes, similar = aligned(JET_WORDS * (_IN_STRIP + 16), zeroed=False), aligned(FAN)
+    planes, similar = aligned(JET_WORDS * (_IN_STRIP + 16), zeroed=False), room(FAN)
     likeness = np.zeros(len(models), np.float32)
     _start(image, models, blocks, planes, similar, likeness)
     return likeness / np.float32(MODEL)
@@ -68,18 +68,16 @@ def _start(
             for column in range(SIDE):
                 m = column * SIDE + row
                 origin, jet = LEFT[column] * PATCH, (model * MODEL + m) * JET_WORDS
-                for p in range(0, FAN, PAIRS):
-                    found = by_phase(planes, origin + p, _IN_STRIP, models, jet)[0]
-                    store(similar, p, maximum(found, WEAKEST))
-                best = np.float32(0)
+                by_phase((planes, origin, _IN_STRIP), FAN, models, jet, similar)
+                best = np.float32(WEAKEST)
                 for p in range(FAN):
-                    starts[m * FAN + p, model % LANES] = element(similar, p)
-                    best = max(best, element(similar, p))
+                    starts[m * FAN + p, model % LANES] = similar[PHASE, p]
+                    best = max(best, similar[PHASE, p])
                 likeness[model] += best
     for b in range(len(blocks)):
         block = blocks[b]
         for link in range(LINKS):
-            s = maximum(load(block, at(START, link), LANES), WEAKEST)  # spare lanes too
+            s = maximum(load(block, at(START, link), LANES), WEAKEST)
             for plane in (START, TO_MODEL, TO_IMAGE):
                 store(block, at(plane, link), s)
             store(block, at(TOGETHER, link), full(0.0, LANES))
@@ -93,8 +91,10 @@ def at(plane: int, link: int) -> int:
 
 @inlined
 def change(block: np.ndarray, growth: float, excess: np.ndarray) -> None:
-    """Links grow as their ends fired together. Then each neuron's incoming links are divided by
-    their largest W/S, if that is above 1. `excess` is room for those: (MODEL + IMAGE, LANES).
+    """Let links grow by how much their ends fired together.
+
+    Then each neuron's incoming links are divided by their largest W/S, if that is above 1.
+    `excess` is room for those ratios: (MODEL + IMAGE, LANES).
     """
     for neuron in range(MODEL + IMAGE):
         store(excess, neuron * LANES, full(1.0, LANES))

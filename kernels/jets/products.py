@@ -7,7 +7,7 @@ import numpy as np
 
 from c40face.errors import UsageError
 from c40face.kernels.jit import kernel
-from c40face.kernels.simd.tiles import grid, outer, store_tile, tile
+from c40face.kernels.simd.tiles import grid, store_tile, tile, times_numbers
 from c40face.kernels.simd.vectors import WIDTH, aligned, full, load_pairs, plain
 from c40face.kernels.work import ON_CHIP_WORDS, Work, loop, steps
 
@@ -48,12 +48,12 @@ def products(vectors: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, Work]
 
 
 def unpacking(length: int) -> Work:
-    """Taking a vector of bytes apart, on the chip."""
+    """Unpacking a vector of bytes into on-chip memory."""
     return loop(length // 4, steps(12, 18))
 
 
 def row_work(length: int) -> Work:
-    """Each word of a row is taken apart into four numbers. A long vector lies off the chip."""
+    """One row's product: its words are unpacked, and a long vector lies in external memory."""
     return loop(length // 4, steps(16, 22, read=1 + 3 * (length > ON_CHIP_WORDS))) + steps(1, 2)
 
 
@@ -67,5 +67,5 @@ def _products(vectors: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
             sums = tile(sources, full(0, LANES))
             for k in range(depth):
                 pairs = load_pairs(matrix, (block * depth + k) * 2 * LANES, LANES)
-                sums = outer(vectors, first * depth + k, sources, pairs, sums)
+                sums = times_numbers(vectors, first * depth + k, sources, pairs, sums)
             store_tile(out, first * out.shape[1] + block * LANES, targets, sums)
