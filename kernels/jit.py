@@ -25,6 +25,7 @@ from numba.core import caching, serialize
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 from c40face.files import locked
 
@@ -111,7 +112,7 @@ class _Cache(caching.NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """If the code is missing, waits for any rank that is compiling it, and looks again."""
-        context.refresh()
+        rtsys.initialize(context)  # numba's own cache also loads all that compiling would need
         path = self._path(signature, context.codegen())
         if not (code := _read(path)):
             compiler.announce()

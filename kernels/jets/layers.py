@@ -6,6 +6,10 @@
 
 σ(h) is √(h/2), clipped to 0..1; g is a Gaussian of one neuron's width and height 1; and I is the
 input over the links. A *sheet* holds a layer's FIELDS, column by column, within margins of zeros.
+
+A step is 0.5 of time. In g * σ(h), and for the attention that they share, the models take the
+maximum of σ(h) over all that are left, so their blobs run together. I is the maximum, over a
+neuron's links, of W · σ(h at the other end); the image's is a maximum over the models too.
 """
 
 from typing import Any

@@ -2,6 +2,10 @@
 
 Neurons are numbered column by column. Link 64·m + p joins model neuron m to place p of its patch.
 A *block* holds the links of LANES models side by side: float32 (PLANES, LINKS, LANES).
+
+Each model neuron is linked both ways to a patch of 8 × 8 image neurons. A link starts at W = S =
+max(S_φ, 0.1). Every 200 steps of the race, W grows by the factor 1 + growth · ∫ σ(h) σ(h′) dt, and
+the links into a neuron are then divided by their largest W/S, if that is above 1.
 """
 
 import numpy as np

@@ -5,6 +5,9 @@ a step it makes an *offer*, and for the next it needs to have *heard* the maximu
 
 Each model has r = 1 and a fitness F, and dr/dt = rate · r (F - the largest r F). It drops out when
 r < 0.5, and the race is over when all who are left show one person.
+
+By activity, F = Σσ(h) over the model's layer. By input, F = Σ I · (the models' common σ(h)). If the
+steps run out first, the largest r wins.
 """
 
 from typing import Any, NamedTuple

@@ -3,6 +3,11 @@
 A segment travels as a *tile*: the words of the frame that hold its pixels and the margin that the
 filters reach into. Once labelled, a pixel is one byte, 9 × level + connectivity, where levels 0, 1,
 2 stand for 0, + and −.
+
+Let f be the 5 × 5 mean of the image. A pixel's activity is the 3 × 3 sum of |f(y, x+1) − f(y, x−1)|
++ |f(y+1, x) − f(y−1, x)|. Its level is 0 if that is at most 2.5 standard deviations of the image.
+Otherwise it is the sign of the Laplacian (the four values of f at a distance of 2, less 4 f), with
+zero as +. Each filter repeats the border of its own input.
 """
 
 from functools import cache

@@ -12,7 +12,7 @@ from c40face.pipeline.recogniser.placement import Placed
 from c40face.topology.machine import Machine
 
 # For each fitness: the rate at which models fall behind, and that at which links grow. Both pairs
-# were tuned on ORL's people 1 to 20.
+# were tuned on ORL's people 1 to 20. A race must last until the blob has seen the whole face.
 TUNED = {"input": (0.005, 0.0125), "activity": (0.02, 0.0125)}
 SETTLING = 1 / 5  # the share of the steps that come before the race
 MOST_STEPS = 20_000
@@ -29,8 +29,12 @@ class DynamicLinks(GraphMethod):
     name, cache_key = "dynamic-links", "dynamic-links-1"
     perfect, batch = 1.0, 4
 
-    fitness: str = option("input", "what the models compete by", *TUNED)
-    steps: int = option(5000, "the most steps for a probe", word="N", kind=int)
+    fitness: str = option(
+        "input",
+        "whether models compete by the input over their links, or by their own activity",
+        *TUNED,
+    )
+    steps: int = option(5000, "the most steps of the race for one probe", word="N", kind=int)
 
     def __post_init__(self) -> None:
         super().__post_init__()

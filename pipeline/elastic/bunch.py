@@ -84,7 +84,13 @@ class PlacedBunch(PlacedFields):
         self.memory.resident += bunches * len(self._members) * JET_WORDS
 
     def _find(self, frames: Frames, fields: np.ndarray) -> np.ndarray:
-        """The graph (probes, 5, 6, 2) of the face in each field, on the I/O node."""
+        """The graph (probes, 5, 6, 2) of the face in each field, on the I/O node.
+
+        The mean amplitudes scan the image as a rigid graph. From places and sizes around the
+        result, the displacements of each bunch's best jets give a new place and size, and the graph
+        with the best S_φ is kept. That is repeated with width and height free. Last, single nodes
+        move to where the phases put them, against a cost for changing the edges.
+        """
         machine = self.machine
 
         def rate(graphs: np.ndarray) -> np.ndarray:

@@ -11,7 +11,12 @@ class GraphMethod(Method):
 
     stages = ("convolve", "match")
 
-    mapping: str = option("split", "nodes share each image, or take whole ones", "split", "farm")
+    mapping: str = option(
+        "split",
+        "the nodes split each image among them, or each takes whole images",
+        "split",
+        "farm",
+    )
 
 
 @dataclass(frozen=True)

@@ -72,10 +72,10 @@ def tools():
 
 
 def surveys(*parts):
-    return "\n\n".join(
-        f"### {found['title']}\n\n{table(found['columns'], found['rows'])}\n\n{found['note']}".strip()
-        for found in measured(*parts)["surveys"]
-    )
+    blocks = []
+    for found in measured(*parts)["surveys"]:
+        blocks += [f"### {found['title']}", table(found["columns"], found["rows"]), found["note"]]
+    return "\n\n".join(filter(None, blocks))
 
 
 def sizes():
