@@ -9,8 +9,6 @@ from c40face.kernels.simd.vectors import load, plain, square_root, store, total,
 from c40face.kernels.work import Work, fixed_loop, loop, steps
 
 ONE = 256
-# Where a mirror image takes each coefficient.
-MIRRORED = np.arange(COEFFICIENTS).reshape(SCALES, -1)[:, -np.arange(ORIENTATIONS)].ravel()
 
 _SCALE_WORK = fixed_loop(ORIENTATIONS, steps(1, 1)) + steps(1, 2, divide=1)
 _SCALE_WORK += fixed_loop(ORIENTATIONS, steps(2, 4, square_root=1))

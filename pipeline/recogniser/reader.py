@@ -6,7 +6,7 @@ so no shared disk is needed. Who frames an image changes neither a result nor an
 """
 
 from collections.abc import Container, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,11 +70,12 @@ class Reader(Twinned):
 
     def _on_all_ranks(self, rounds: Iterator[list[File]]) -> Iterator[Outcomes]:
         self._begin(shares := self._shares(next(rounds)))
-        for files in rounds:
+        for files in chain(rounds, [None]):
             framed = self._collected(shares)
-            self._begin(shares := self._shares(files))
-            yield from framed
-        yield from self._collected(shares)
+            if files:
+                self._begin(shares := self._shares(files))
+            while framed:
+                yield framed.pop(0)
 
     def _shares(self, files: list[File]) -> Dealt:
         """A run of files for each rank, such that all will have spent about as much."""

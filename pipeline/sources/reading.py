@@ -205,14 +205,22 @@ def batched(parts: Iterator[Batch], size: int) -> Iterator[Batch]:
     """The same images in batches of `size` frames, of which only the last may have fewer."""
     waiting: list[Batch] = []
     count = 0
+
+    def joined() -> Batch:
+        """The parts are let go at once, so that the method can use their memory."""
+        batch = Batch.join(waiting)
+        waiting.clear()
+        return batch
+
     for part in parts:
         while count + part.frames.count > size:
             first, part = part.split(size - count)
-            yield Batch.join([*waiting, first])
-            waiting, count = [], 0
+            waiting.append(first)
+            count = 0
+            yield joined()
         waiting.append(part)
         if (count := count + part.frames.count) == size:
-            yield Batch.join(waiting)
-            waiting, count = [], 0
+            count = 0
+            yield joined()
     if waiting:
-        yield Batch.join(waiting)
+        yield joined()

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from c40face.kernels.jets import balancing, bound, gabor, products
-from c40face.kernels.jets.folding import fold
+from c40face.kernels.jets.folding import fold_amplitudes, fold_whitened
 from c40face.kernels.jets.wavelets import COEFFICIENTS
-from c40face.kernels.jets.whitening import MIRROR_SIGNS, TERMS
+from c40face.kernels.jets.whitening import TERMS
 from c40face.kernels.work import Work, loop, steps, unit_length
 from c40face.pipeline.graphs.grids import centred
 from c40face.pipeline.views import view_graphs
@@ -41,9 +41,8 @@ def inputs(graphs: np.ndarray, balanced: np.ndarray) -> tuple[np.ndarray, Work]:
     It is made of the views' quantised `graphs` and of the `balanced` jets (n, columns, 12, 40).
     Each two rows are added, and then the left half of the face and the mirror image of the right.
     """
-    first = fold(graphs.view(np.int16), (_COLUMNS, _ROWS), (np.arange(TERMS), MIRROR_SIGNS), 7)
-    window = range(len(X) // 2), range(len(Y) // 2)
-    second = fold(balanced, window, (balancing.MIRRORED, np.ones(COEFFICIENTS)), 0)
+    first = fold_whitened(graphs.view(np.int16), _COLUMNS, _ROWS)
+    second = fold_amplitudes(balanced)
     parts = first.reshape(-1, WHITENED), second.reshape(-1, INPUTS - WHITENED)
     return np.concatenate(parts, axis=1), _FOLDING
 

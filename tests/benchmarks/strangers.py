@@ -23,7 +23,7 @@ PROBES = 128  # at most, of one set
 SIZES = ["1 person", "5 people", "20 people", "most people"]
 METHODS = [
     *({"method": name} for name in ("jets", "elastic", "bunch")),
-    *({"transform": name} for name in ("isodata", "gabor", "cosine", "scalar")),
+    *({"transform": name} for name in ("isodata", "gabor", "cosine", "pca", "scalar")),
 ]
 
 
@@ -148,7 +148,7 @@ def methods():
     for options in METHODS:
         for name in ("london", "orl"):
             models, probes = faces(name)
-            probes = [p for p in probes if p.group != "turned-45"][:: 6 if name == "orl" else 2]
+            probes = [p for p in probes if p.group != "turned-45"][:: 3 if name == "orl" else 1]
             words = " ".join(f"--{option} {value}" for option, value in options.items())
             rows.append([f"`{words}`", SETS[name], *row(models, probes, **options)])
     return table(["options", "set", *SIZES], rows, words=2)

@@ -86,7 +86,7 @@ def test_balancing(counted):
 def test_folding(counted):
     graphs = bound.quantise(RANDOM.uniform(-1, 1, (1, 21, 32, 20)), 20)
     balanced, out = RANDOM.integers(0, 512, (1, 18, 12, 40), "i2"), np.zeros(descriptor.INPUTS, int)
-    signs, mirrored = MIRROR_SIGNS.astype(int), balancing.MIRRORED
+    signs, mirrored = MIRROR_SIGNS.astype(int), np.arange(40) // 8 * 8 + -np.arange(40) % 8
     counted(c40.fold, words(graphs[0]), signs, words(balanced[0]), mirrored, out)
     expected, work = descriptor.inputs(graphs, balanced)
     assert (out == expected[0]).all() and counted.agrees(work)
