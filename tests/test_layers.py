@@ -86,7 +86,8 @@ def test_only_the_driver_and_the_start_of_a_command_know_of_ranks():
         or "ranks.size" in ast.unparse(tree)
         or words(tree) & {"Ranks", "communicators", "is_host", "speaks", "COMM_WORLD"}
     }
-    assert knowing == {"c40face.pipeline.recogniser.driver", "c40face.run.main"}
+    driver = {"c40face.pipeline.recogniser.driver", "c40face.pipeline.recogniser.reader"}
+    assert knowing == {*driver, "c40face.run.main"}
 
 
 def test_only_the_command_line_prints():

@@ -30,7 +30,7 @@ _PAIRS = 32  # at once
 _over_window = equation1.pooling(_WINDOW, step=1, shift=WINDOW_ROWS)
 
 
-class Views(NamedTuple):
+class ViewNodes(NamedTuple):
     """View v has the next `sizes[v]` of a model's nodes, and patches of `patches[v]`.
 
     Node n's window starts at the column and row `corners[n]`, where row r means the probe's row
@@ -48,7 +48,9 @@ class Views(NamedTuple):
         return sum((pair_work(size, words, patch, 0) for size, patch in each), NO_WORK)
 
 
-def scores(probes: np.ndarray, models: np.ndarray, pairs: np.ndarray, views: Views) -> np.ndarray:
+def scores(
+    probes: np.ndarray, models: np.ndarray, pairs: np.ndarray, views: ViewNodes
+) -> np.ndarray:
     """The scores, float32 (pairs, views), of `pairs` (n, 2) of a probe and a model.
 
     `probes` (probes, columns, rows, words) and `models` (models, nodes, words) are quantised. It is
@@ -64,7 +66,7 @@ def scores(probes: np.ndarray, models: np.ndarray, pairs: np.ndarray, views: Vie
     return as_scores(sums, views.sizes)
 
 
-def _check(probes: np.ndarray, models: np.ndarray, pairs: np.ndarray, views: Views) -> None:
+def _check(probes: np.ndarray, models: np.ndarray, pairs: np.ndarray, views: ViewNodes) -> None:
     _, columns, rows, words = probes.shape
     last = columns - WINDOW_COLUMNS, len(views.rows) - WINDOW_ROWS
     if not (

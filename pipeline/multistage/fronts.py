@@ -91,7 +91,7 @@ class Amplitudes(Front):
         with machine.stage("scatter"):
             fed = machine.feed(frames.pixels)
             wanted = np.unique(image * size + node)  # each pair of an image and a node, once
-            copy, to = np.divmod(wanted if machine.is_host else wanted[:0], size)
+            copy, to = np.divmod(wanted if len(fed) else wanted[:0], size)
             copies = machine.send(fed[copy], to, from_host=True)
         with machine.stage("label"):
             image, column, node = (a[machine.carries[node]] for a in (image, column, node))

@@ -1,4 +1,4 @@
-"""The driver: the one part of the recognisers that knows of ranks.
+"""The driver: with its `Reader`, the one part of the recognisers that knows of ranks.
 
 All else runs on the first rank alone, as one process would. It calls the driver, whose twins on the
 other ranks join in. They learn how many frames or models there are, but get the data itself only

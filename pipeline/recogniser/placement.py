@@ -150,7 +150,7 @@ class Placed:
 
     def from_host(self, models: np.ndarray) -> Rows:
         """The I/O node's choice of a model for each probe, ready to be sent."""
-        job = np.arange(len(models) if self.machine.is_host else 0)
+        job = np.arange(len(models) if self.machine.carries[self.machine.host] else 0)
         return Rows.of(models[job].astype(np.int32), job=job, node=self.machine.host)
 
     def deal_models(

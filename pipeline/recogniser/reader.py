@@ -16,7 +16,7 @@ from c40face.errors import InputError
 from c40face.pipeline.sources import reading
 from c40face.pipeline.sources.entry import Entry
 from c40face.pipeline.sources.framing import Framed
-from c40face.pipeline.sources.reading import Batch, File, Outcomes
+from c40face.pipeline.sources.reading import Batch, File, Framings
 from c40face.topology.machine import Machine
 from c40face.topology.machine.leader import Dealt, Twinned, everywhere
 
@@ -27,7 +27,7 @@ class _Report(NamedTuple):
     It spent so many CPU seconds on that, and on all its work since the reader was made.
     """
 
-    outcomes: Outcomes | None
+    outcomes: Framings | None
     framing_seconds: float
     all_seconds: float
 
@@ -48,7 +48,7 @@ class Reader(Twinned):
         if self.ranks.size == 1:
             self._start(*self._settings, None)
             rounds = reading.rounds(map(File.of, entries), most, 1)
-            framed: Iterator[Outcomes] = (Outcomes.of([*map(self._framed, r)]) for r in rounds)
+            framed: Iterator[Framings] = (Framings.of([*map(self._framed, r)]) for r in rounds)
         else:
             files = (File.of(entry) for entry in entries if isinstance(entry.source, Path))
             self._share_a_disk = all(
@@ -68,7 +68,7 @@ class Reader(Twinned):
     def _file(self, entry: Entry) -> File:
         return File.of(entry).signed() if self._share_a_disk else File.of(entry).read()
 
-    def _on_all_ranks(self, rounds: Iterator[list[File]]) -> Iterator[Outcomes]:
+    def _on_all_ranks(self, rounds: Iterator[list[File]]) -> Iterator[Framings]:
         self._begin(shares := self._shares(next(rounds)))
         for files in chain(rounds, [None]):
             framed = self._collected(shares)
@@ -84,12 +84,12 @@ class Reader(Twinned):
         edges = np.searchsorted(takers, np.arange(self.ranks.size + 1))
         return Dealt(files[start:stop] for start, stop in pairwise(edges))
 
-    def _collected(self, shares: Dealt) -> list[Outcomes]:
+    def _collected(self, shares: Dealt) -> list[Framings]:
         found, framing, spent = zip(*self._finish(), strict=True)
         self._spent, self._each = np.array(spent), max(sum(framing) / sum(map(len, shares)), 1e-6)
         self._share_a_disk &= all(found)
         return [
-            outcomes or Outcomes.of([*map(self._framed, files)])
+            outcomes or Framings.of([*map(self._framed, files)])
             for outcomes, files in zip(found, shares, strict=True)
             if files
         ]
@@ -113,7 +113,7 @@ class Reader(Twinned):
         for _ in self._work:
             pass
         with self._machine.stage("frame"):
-            outcomes = Outcomes.of(self._done) if len(self._done) == self._wanted else None
+            outcomes = Framings.of(self._done) if len(self._done) == self._wanted else None
             spent = self._machine.stopwatch.cpu_seconds - self._before
             return self.ranks.collect(_Report(outcomes, self._seconds, spent))
 

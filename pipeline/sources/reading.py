@@ -116,7 +116,7 @@ def rounds(files: Iterable[File], most: int, readers: int) -> Iterator[list[File
         yield found
 
 
-class Outcomes(NamedTuple):
+class Framings(NamedTuple):
     """What became of some files. `errors` has None for each that was framed, and the rest a row."""
 
     errors: list[InputError | None]
@@ -126,7 +126,7 @@ class Outcomes(NamedTuple):
     whole: np.ndarray
 
     @classmethod
-    def of(cls, outcomes: list[Framed | InputError]) -> "Outcomes":
+    def of(cls, outcomes: list[Framed | InputError]) -> "Framings":
         good = [found for found in outcomes if isinstance(found, Framed)]
         return cls(
             [None if isinstance(found, Framed) else found for found in outcomes],
@@ -156,7 +156,7 @@ class Batch:
     left_out: list[Entry]
 
     @classmethod
-    def of(cls, entries: Sequence[Entry], outcomes: Outcomes, known: Container[str]) -> "Batch":
+    def of(cls, entries: Sequence[Entry], outcomes: Framings, known: Container[str]) -> "Batch":
         errors, frames, digests, unsure, whole = outcomes
         framed = [entry for entry, error in zip(entries, errors, strict=True) if not error]
         refused = [(entry, error) for entry, error in zip(entries, errors, strict=True) if error]

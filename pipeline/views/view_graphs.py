@@ -138,10 +138,10 @@ def scores(probes: np.ndarray, models: np.ndarray, pairs: np.ndarray) -> tuple[n
 
 
 @cache
-def _layout() -> tuple[chosen.Views, Work]:
+def _layout() -> tuple[chosen.ViewNodes, Work]:
     corners = np.concatenate([view.corners for view in views()])
     sizes, patches = np.array([(len(view), view.part.patch) for view in views()]).T.copy()
-    layout = chosen.Views(corners, sizes, patches, _PADDED_ROWS)
+    layout = chosen.ViewNodes(corners, sizes, patches, _PADDED_ROWS)
     return layout, layout.work(TERMS // 2)
 
 

@@ -65,7 +65,7 @@ def test_chosen_pairs_score_as_in_the_whole_table(patch):
     nodes, pairs = random.integers(0, (3, 5), (30, 2)), np.argwhere(random.random((3, 20)) < 0.6)
     bound.put(store := bound.blocks(20, 30, 20), np.arange(20), models)
     table, work = bound.scores(probes, store, nodes, patch)
-    view = chosen.Views(nodes, np.array([30]), np.array([patch]), np.arange(12))
+    view = chosen.ViewNodes(nodes, np.array([30]), np.array([patch]), np.arange(12))
     assert (chosen.scores(probes, models, pairs, view)[:, 0] == table[tuple(pairs.T)]).all()
     assert (view.work(10).counts == work.counts).all()
     with pytest.raises(c40face.UsageError, match="outside"):

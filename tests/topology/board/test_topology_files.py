@@ -127,7 +127,7 @@ def test_units(read, text, value):
         ("25 ns", "10 ns", "clocks differ by 4:1"),
         ("2.5", "nan", "processor fast-links: word_cycles must be"),
         ('base = "C40-50"\ncycle = "25 ns"', "", "a new processor needs"),
-        ("root = {}", "root = {", "not valid TOML.*line 16.*root = {"),
+        ("root = {}", "root = {]", "not valid TOML.*line 16.*root = {"),
         (TEXT, "", "no nodes"),
         (TEXT, "a = " + "[" * 5000, "not valid TOML"),
         (TEXT, "[nodes]\n" + "".join(f"n{i} = {{}}\n" for i in range(4097)), "limit is 4,096"),
