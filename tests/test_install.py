@@ -53,8 +53,8 @@ def test_the_demo_runs_in_a_clean_environment(wheel, tmp_path, source, mpi):
     env = {"PATH": f"{scripts}:/usr/bin:/bin"}
     env |= {"MPI4PY_LIBMPI": "/nowhere/libmpi.so"} if mpi == "none" else {}
     command = scripts / "c40face", "demo", "--board", "hydra", "--report", "demo.html", "--json"
-    done = run(*start, *command, cwd=tmp_path, env=env)
+    done = run(*start, *command, "--timing", "timing.json", cwd=tmp_path, env=env)
     assert json.loads(done.stdout)["rank1"] > 0.9
-    assert ("2 ranks" if start else "1 rank") in done.stderr
+    assert json.loads((tmp_path / "timing.json").read_text())["ranks"] == (2 if start else 1)
     assert "<svg" in (tmp_path / "demo.html").read_text()
     shutil.rmtree(scripts.parent)
