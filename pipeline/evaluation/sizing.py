@@ -124,7 +124,8 @@ class Sizing(Tabular):
     @property
     def verdict(self) -> str:
         """The board to build, or what stands in the way."""
-        goal = f"answers {self.rate:g} faces a second" if self.rate else "answers"
+        faces = "face" if self.rate == 1 else "faces"
+        goal = f"answers {self.rate:g} {faces} a second" if self.rate else "answers"
         goal += f" within {duration(self.deadline)}" if self.deadline else ""
         best, timing = self.chosen, self.chosen.timing
         size = f"{best.label}, with {counted(len(best.board), 'node')}"

@@ -19,7 +19,7 @@ CROPPED = 0.14  # by at least this much for a crop, which does not show where it
 ONE_WALL = 0.2  # and by up to this much more, if their surroundings are alike or plain:
 ALIKE, PLAIN = 14, 2.2  # from these grey levels of difference and of grain, down to half of them.
 # Sharp portraits share more, even before different walls. So the last rise is at least
-BOTH_SHARP, SHARP = 0.08, (-4.0, -3.5)  # up to this, as the lesser `sharpness` crosses this range.
+BOTH_SHARP, SHARP = 0.08, (-3.75, -3.45)  # up to this, as the lesser `sharpness` crosses these.
 
 # The cells of 8 × 8 pixels that lie beside the head, and above the shoulders.
 _Y, _X = np.indices((16, 16)) * 8 - 60
