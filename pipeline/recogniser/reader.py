@@ -45,20 +45,8 @@ class Reader(Twinned):
 
     def parts(self, entries: Sequence[Entry], most: int, known: Container[str]) -> Iterator[Batch]:
         """The `entries` in order, at `most` so many in a part, without those that are `known`."""
-        if self.ranks.size == 1:
-            self._start(*self._settings, None)
-            rounds = reading.rounds(map(File.of, entries), most, 1)
-            framed: Iterator[Framings] = (Framings.of([*map(self._framed, r)]) for r in rounds)
-        else:
-            files = (File.of(entry) for entry in entries if isinstance(entry.source, Path))
-            self._share_a_disk = all(
-                self._start(*self._settings, next(map(File.signed, files), None))
-            )
-            framed = self._on_all_ranks(
-                reading.rounds(map(self._file, entries), most, self.ranks.size)
-            )
-        done = 0
-        for outcomes in framed:
+        done, share = 0, self._alone if self.ranks.size == 1 else self._on_all_ranks
+        for outcomes in share(entries, most):
             yield Batch.of(entries[done : (done := done + len(outcomes.errors))], outcomes, known)
 
     def idled(self, seconds: float) -> None:
@@ -68,7 +56,15 @@ class Reader(Twinned):
     def _file(self, entry: Entry) -> File:
         return File.of(entry).signed() if self._share_a_disk else File.of(entry).read()
 
-    def _on_all_ranks(self, rounds: Iterator[list[File]]) -> Iterator[Framings]:
+    def _alone(self, entries: Sequence[Entry], most: int) -> Iterator[Framings]:
+        self._start(*self._settings, None)
+        for files in reading.rounds(map(File.of, entries), most, 1):
+            yield Framings.of([*map(self._framed, files)])
+
+    def _on_all_ranks(self, entries: Sequence[Entry], most: int) -> Iterator[Framings]:
+        samples = (File.of(entry).signed() for entry in entries if isinstance(entry.source, Path))
+        self._share_a_disk = all(self._start(*self._settings, next(samples, None)))
+        rounds = reading.rounds(map(self._file, entries), most, self.ranks.size)
         self._begin(shares := self._shares(next(rounds)))
         for files in chain(rounds, [None]):
             framed = self._collected(shares)

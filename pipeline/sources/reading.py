@@ -108,7 +108,8 @@ def rounds(files: Iterable[File], most: int, readers: int) -> Iterator[list[File
     found, size = [], 0
     for file in files:
         found.append(file)
-        size += len(file.content) if isinstance(file.content, bytes) else 0
+        content = file.content
+        size += len(content) if isinstance(content, bytes) else getattr(content, "nbytes", 0)
         if len(found) == most or (size >= ROUND_BYTES * readers and len(found) % readers == 0):
             yield found
             found, size = [], 0
