@@ -20,6 +20,8 @@ from c40face.topology.rows import Rows
 from c40face.topology.sharing import share_out, turns
 
 PART = 16  # rows of the descriptor's map, which lie together
+# On a board of so many nodes and so few hops, a graph's columns are pooled before a broadcast.
+_MANY, _SHORT_ROUTES = 16, 8
 _PIECES = [1 / 16] * 16  # of aligning a face, between which its node passes messages on
 
 
@@ -43,6 +45,7 @@ class Describer:
         memory.per_probe[aligners] += squares
         self._turns = turns(board, aligners)
 
+        self._pools = len(board) >= _MANY and board.hops_from(board.host).max() <= _SHORT_ROUTES
         count, words = LENGTH // PART, PART * INPUTS // 4
         working = len(descriptor.X) * len(descriptor.Y) * COEFFICIENTS // 4 + INPUTS
         room = ((board.memory_words - memory.taken - working)[holders] // words).clip(0, count)
@@ -69,12 +72,12 @@ class Describer:
         with self._machine.stage("convolve"):
             return self._machine.compute(columns, *whitening.whiten(columns.data))
 
-    def shared(self, columns: Rows, readers: np.ndarray) -> np.ndarray:
+    def shared(self, columns: Rows, readers: np.ndarray, frames: Frames) -> np.ndarray:
         """Give the `readers`, and the holders of the map, the quantised graphs."""
         with self._machine.stage("share-jets"):
             rounding = loop(ROWS * TERMS // 2, bound.QUANTISING)
             columns = self._machine.compute(columns, bound.quantise(columns.data, TERMS), rounding)
-            jets = self._machine.broadcast(columns, np.union1d(readers, self.nodes)).data
+            jets = self._to_all(columns, np.union1d(readers, self.nodes), frames)
         return jets.reshape(-1, COLUMNS, *jets.shape[1:])
 
     def descriptors(self, aligned: Rows, graphs: np.ndarray, frames: Frames) -> Rows:
@@ -84,7 +87,7 @@ class Describer:
         with machine.stage("convolve"):
             columns = machine.compute(columns, *balancing.balance(columns.data))
         with machine.stage("share-jets"):
-            jets = machine.broadcast(columns, self.nodes).data
+            jets = self._to_all(columns, self.nodes, frames)
             jets = jets.reshape(-1, len(descriptor.X), *jets.shape[1:])
         with machine.stage("describe"):
             inputs, folding = descriptor.inputs(graphs[: len(jets)], jets)
@@ -98,3 +101,13 @@ class Describer:
             sums = sums.reshape(-1, LENGTH)
             whole = Rows.of(sums, job=np.arange(len(sums)), node=machine.host)
             return machine.compute(whole, *descriptor.finished(sums))
+
+    def _to_all(self, columns: Rows, nodes: np.ndarray, frames: Frames) -> np.ndarray:
+        """Give `nodes` all columns of each graph, in order.
+
+        Pooled on one node, a graph crosses each link as one message, and not as twenty. That is far
+        less to emulate. But it is stored whole at each hop, which a long route would show.
+        """
+        if self._pools:
+            columns = self._machine.send(columns, nodes[frames.numbers[columns.job] % len(nodes)])
+        return self._machine.broadcast(columns, nodes).data

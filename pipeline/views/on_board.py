@@ -63,7 +63,7 @@ class PlacedViews(Placed):
                     posed = machine.compute(aligned, *posing.posed(aligned.data, pose))
             columns = describer.whitened(posed, frames)
             if pose == FRONTAL:
-                shared = describer.shared(columns, describer.nodes)
+                shared = describer.shared(columns, describer.nodes, frames)
                 described = describer.descriptors(aligned, shared, frames)
             with machine.stage("gather"):
                 graphs[pose] = machine.gather(columns).data.reshape(-1, COLUMNS, ROWS, TERMS)
@@ -91,7 +91,7 @@ class PlacedViews(Placed):
         """
         machine, describer, models = self.machine, self._describer, self._models
         aligned = describer.aligned(frames)
-        graphs = describer.shared(describer.whitened(aligned, frames), models.nodes)
+        graphs = describer.shared(describer.whitened(aligned, frames), models.nodes, frames)
         described = describer.descriptors(aligned, graphs, frames)
         identities, settings = (
             replace(described, data=part.copy()) for part in np.split(described.data, [IDENTITY], 1)
