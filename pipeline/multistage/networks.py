@@ -29,7 +29,7 @@ class Networks(Placed):
     Image i has the networks `i * networks` onward.
     """
 
-    side_by_side = 2000
+    side_by_side = 1500
 
     def __init__(
         self, machine: Machine, people: np.ndarray, transform: Transform, components: int | None

@@ -77,8 +77,7 @@ class Describer:
         with self._machine.stage("share-jets"):
             rounding = loop(ROWS * TERMS // 2, bound.QUANTISING)
             columns = self._machine.compute(columns, bound.quantise(columns.data, TERMS), rounding)
-            jets = self._to_all(columns, np.union1d(readers, self.nodes), frames)
-        return jets.reshape(-1, COLUMNS, *jets.shape[1:])
+            return self._to_all(columns, COLUMNS, np.union1d(readers, self.nodes), frames)
 
     def descriptors(self, aligned: Rows, graphs: np.ndarray, frames: Frames) -> Rows:
         """Each frame's descriptor, on the I/O node."""
@@ -87,8 +86,7 @@ class Describer:
         with machine.stage("convolve"):
             columns = machine.compute(columns, *balancing.balance(columns.data))
         with machine.stage("share-jets"):
-            jets = self._to_all(columns, self.nodes, frames)
-            jets = jets.reshape(-1, len(descriptor.X), *jets.shape[1:])
+            jets = self._to_all(columns, len(descriptor.X), self.nodes, frames)
         with machine.stage("describe"):
             inputs, folding = descriptor.inputs(graphs[: len(jets)], jets)
             mine = self.nodes[machine.carries[self.nodes]]
@@ -102,12 +100,15 @@ class Describer:
             whole = Rows.of(sums, job=np.arange(len(sums)), node=machine.host)
             return machine.compute(whole, *descriptor.finished(sums))
 
-    def _to_all(self, columns: Rows, nodes: np.ndarray, frames: Frames) -> np.ndarray:
-        """Give `nodes` all columns of each graph, in order.
+    def _to_all(self, columns: Rows, width: int, nodes: np.ndarray, frames: Frames) -> np.ndarray:
+        """Give `nodes` each graph of `width` columns: (graphs, columns, ...).
 
         Pooled on one node, a graph crosses each link as one message, and not as twenty. That is far
         less to emulate. But it is stored whole at each hop, which a long route would show.
         """
+        rows, shape = columns, (-1, width, *columns.data.shape[1:])
         if self._pools:
-            columns = self._machine.send(columns, nodes[frames.numbers[columns.job] % len(nodes)])
-        return self._machine.broadcast(columns, nodes).data
+            pools = nodes[frames.numbers[columns.job] % len(nodes)]
+            pooled = self._machine.send(columns, pools).sorted()
+            rows = replace(pooled[::width], data=pooled.data.reshape(shape))
+        return self._machine.broadcast(rows, nodes).data.reshape(shape)
