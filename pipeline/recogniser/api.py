@@ -49,8 +49,7 @@ def verify(
 
     With `person`, `other` is a gallery file, and the image is compared with that person's models.
     """
-    probe = _single(image)
-    claim = _single(other) if person is None else _models_of(other, person_name(person))
+    probe, claim = _single(image), claimed(other, person)
     result = identify(claim, probe, threshold=threshold, **settings)
     for skipped in result.skipped:
         raise InputError(skipped.reason)
@@ -58,6 +57,11 @@ def verify(
     return Verification(
         name, *match, least, same, reason, settings=result.settings, timing=result.timing
     )
+
+
+def claimed(other: Images, person: str | None) -> Entry | Gallery:
+    """What `verify` compares an image with: one `other`, or a `person`'s models in that gallery."""
+    return _single(other) if person is None else _models_of(other, person_name(person))
 
 
 def gallery_and_probes(gallery: Any, probes: Any, split: int | None) -> tuple[Any, Any]:

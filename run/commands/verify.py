@@ -1,10 +1,8 @@
 from typing import Any
 
 import click
-import numpy as np
 
 import c40face
-from c40face.pipeline.gallery import Gallery
 from c40face.run.commands import console, methods, options
 from c40face.run.commands.helptext import Command
 
@@ -38,11 +36,10 @@ def command(
         )
 
     def page(pages: Any) -> dict[str, Any]:
-        claim: Any = {result.claim: other}
-        if person is not None:
-            gallery = Gallery.open(other)
-            claim = gallery.only(np.array(gallery.people) == result.claim)
-        (match,) = c40face.explain_matches(c40face.Recogniser(claim, **settings), image)
+        from c40face.pipeline.recogniser.api import claimed
+
+        recogniser = c40face.Recogniser(claimed(other, person), **settings)
+        (match,) = c40face.explain_matches(recogniser, image)
         return pages.verified(result, match)
 
     console.deliver(result, "Verification", page=page, **outputs)
