@@ -89,7 +89,8 @@ class File(NamedTuple):
             found = frame_picture(picture, self.landmarks, framing)
         except InputError as error:
             return error.with_traceback(None)  # which would keep the picture alive
-        if judged and found.unsure and glance(found.pixels).crop >= PLAIN_FACE:
+        # Any other framing has had its glance.
+        if judged and found.how == "whole" and glance(found.pixels).crop >= PLAIN_FACE:
             return replace(found, unsure=False)
         return found
 
