@@ -49,8 +49,8 @@ class Rows:
     @classmethod
     def merged(cls, parts: Sequence["Rows"]) -> "Rows":
         """As `join` and then `sorted`, but with one copy of the data."""
-        if len(filled := [part for part in parts if len(part)] or parts[:1]) == 1:
-            return filled[0].sorted()
+        if sum(map(bool, parts)) <= 1:  # which `join` does not copy
+            return cls.join(parts).sorted()
         labels = cls.join([cls(part.job, part.node, part.key, part.key) for part in parts])
         order = np.lexsort((labels.node, labels.key, labels.job))
         places, start = np.argsort(order), 0

@@ -179,9 +179,15 @@ class Replay:
             cells.append((places, table[places]))
             table[places] = 0
         totals = Totals(
-            *(self.time, self.jobs, self.longest_latency),
-            *(busy.copy(), words.copy(), self.links["busy"].copy(), self._stage_table.copy()),
-            *(tuple(cells), np.arange(len(self.stages))),
+            time=self.time,
+            jobs=self.jobs,
+            longest_latency=self.longest_latency,
+            busy=busy.copy(),
+            words=words.copy(),
+            links_busy=self.links["busy"].copy(),
+            stages=self._stage_table.copy(),
+            cells=tuple(cells),
+            stage_numbers=np.arange(len(self.stages)),
         )
         self.time, self.jobs, self.longest_latency = 0.0, 0, 0.0
         busy[:] = words[:] = self._stage_table[:] = 0

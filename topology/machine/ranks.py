@@ -261,8 +261,11 @@ class Ranks:
         while not done():
             if not is_free():
                 self._poll(lambda: done() or is_free(), awaited)
-            elif not done() and next(state.chores or iter(()), True):
-                state.chores = None
+            elif state.chores and not done():
+                try:
+                    next(state.chores)
+                except StopIteration:
+                    state.chores = None
 
     def _poll(self, done: Callable[[], bool], awaited: Iterable[int]) -> None:
         """Poll, since a blocked MPI call hears no alarm and holds a core that a rank may need."""
